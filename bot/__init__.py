@@ -1,0 +1,1 @@
+"""crashbot: a GitHub bot that triages crash reports."""

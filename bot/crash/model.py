@@ -1,0 +1,89 @@
+"""What is known about a crash once its text has been read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Fault(StrEnum):
+    """What went wrong, in terms that do not depend on the tool that noticed."""
+
+    SEGFAULT = "segfault"
+    MEMORY_ERROR = "memory-error"
+    STACK_OVERFLOW = "stack-overflow"
+    ASSERTION = "assertion"
+    ABORT = "abort"
+    PANIC = "panic"
+    EXCEPTION = "exception"
+    INTERNAL_ERROR = "internal-error"
+    ARITHMETIC = "arithmetic"
+    ILLEGAL_INSTRUCTION = "illegal-instruction"
+    UNDEFINED_BEHAVIOR = "undefined-behavior"
+    RACE = "race"
+    DEADLOCK = "deadlock"
+    LEAK = "leak"
+    OUT_OF_MEMORY = "out-of-memory"
+    KILLED = "killed"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """One call in a stack."""
+
+    function: str | None = None
+    """Spelled like `Crash.top` once blame has run; as the tool printed it before that."""
+    file: str | None = None
+    line: int | None = None
+    module: str | None = None
+    offset: int | None = None
+    """Bytes past the start of `function`. A huge one means that the name is a neighbour's."""
+    repeats: int = 1
+    """How often recursion repeated this frame."""
+    skipped: str | None = None
+    """Why the frame says nothing about the bug, such as "signal handling"."""
+
+
+@dataclass(frozen=True, slots=True)
+class Crash:
+    """The primary crash of a text. Stacks run from the innermost frame outwards."""
+
+    format: str | None
+    """The reporting tool's key, or None for a crash told in prose."""
+    kind: str
+    """The tool's own word: `SIGSEGV`, `heap-use-after-free`, `KeyError`."""
+    fault: Fault
+    signature: str
+    """Equal for equal crashes, whatever their addresses, paths, lines and recursion depth."""
+    top: str | None = None
+    message: str | None = None
+    frames: tuple[Frame, ...] = ()
+    other_stacks: Mapping[str, tuple[Frame, ...]] = field(default_factory=dict)
+    """Stacks that explain the fault: `allocated`, `freed`, `previous` (the rival in a race)."""
+    facts: Mapping[str, str] = field(default_factory=dict)
+    """Short findings by key; docs/formats.md lists the keys."""
+    files: tuple[str, ...] = ()
+    """Paths of the dumps and reproducers that the tool says it wrote."""
+    others: tuple["Crash", ...] = ()
+    """Different crashes in the same text."""
+    source: str = ""
+    """A bounded excerpt that parses to this same crash, kept for re-indexing."""
+
+    @property
+    def meaningful_frames(self) -> tuple[Frame, ...]:
+        """The named frames that are not plumbing."""
+        return tuple(frame for frame in self.frames if frame.function and not frame.skipped)
+
+    @property
+    def top_frame(self) -> Frame | None:
+        named = (frame for frame in self.frames if frame.function == self.top)
+        return next(named, None) if self.top else None
+
+
+@dataclass(frozen=True, slots=True)
+class ParseOptions:
+    """A repository's settings that change what is found, and therefore its signatures."""
+
+    plumbing: tuple[str, ...] = ()
+    """Globs for further functions that are never to blame."""
+    ignored_formats: frozenset[str] = frozenset()

@@ -1,0 +1,1 @@
+"""Issue, crash, config and history in; a plan out. No I/O."""

@@ -1,0 +1,42 @@
+"""What a repository's history says about a new crash."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    LIKELY = "likely"
+    RELATED = "related"
+    WEAK = "weak"
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """An earlier issue that resembles this one."""
+
+    number: int
+    title: str
+    score: float
+    verdict: Verdict
+    reason: str
+    """Plain text that a person can check. It quotes reporters, so it must be escaped."""
+    closed: bool = False
+    state_reason: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class LearnedLabel:
+    """One of the repository's own labels, which people gave to similar crashes."""
+
+    name: str
+    reason: str
+    """Plain text that quotes reporters, like `Match.reason`."""
+    issues: tuple[int, ...] = ()
+    """The earlier issues that carry the label."""
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    matches: tuple[Match, ...] = ()
+    """At most ten, best first."""
+    learned_labels: tuple[LearnedLabel, ...] = ()
