@@ -1,0 +1,145 @@
+"""Requests to the API under one identity: the App itself, an installation or a token."""
+
+import asyncio
+import json
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from http import HTTPStatus
+from typing import Any
+
+from gidgethub import sansio
+
+from bot.github.credentials import TokenCache
+from bot.github.errors import Invalid, RetryLater
+from bot.github.pacing import Pacer
+from bot.github.replies import SECONDARY_LIMIT_WAIT, Page, Reply
+from bot.github.transport import Transport
+
+API_VERSION = "2022-11-28"
+
+Variables = Mapping[str, str | int] | None
+"""Values for a URI template such as `/repos/{+repo}/labels/{name}`, which escapes them."""
+
+
+class Client:
+    """Every method raises the errors of `bot.github.errors` and sends a write at most once."""
+
+    def __init__(
+        self,
+        transport: Transport,
+        tokens: TokenCache,
+        login: Callable[[], Awaitable[str]],
+        *,
+        installation_id: int = 0,
+        pacer: Pacer | None = None,
+    ) -> None:
+        self.installation_id = installation_id
+        """0 for a client that acts for no installation."""
+        self.rate_limit: sansio.RateLimit | None = None
+        """The hourly REST quota as last reported; Enterprise Server may have none."""
+        self.requests_sent = 0
+        self._transport = transport
+        self._tokens = tokens
+        self._login = login
+        self._pacer = pacer
+        self._blocked_until = 0.0
+        self._limits_in_a_row = 0
+
+    async def bot_login(self) -> str:
+        """The account that our writes appear under."""
+        return await self._login()
+
+    async def get(self, template: str, variables: Variables = None, *, follow: bool = True) -> Any:
+        """Read one resource. Without `follow`, a redirect raises `Moved`."""
+        return (await self._request("GET", self._url(template, variables), follow=follow)).data
+
+    async def page(self, template: str, variables: Variables = None) -> Page:
+        """Read one page of a list. Its `next_url` can be stored, and passed here as it is."""
+        return await self._request("GET", self._url(template, variables))
+
+    async def items(
+        self, template: str, variables: Variables = None, *, key: str | None = None
+    ) -> AsyncIterator[Any]:
+        """Read a whole list, which some endpoints wrap in an object under `key`."""
+        url: str | None = self._url(template, variables)
+        while url:
+            page = await self._request("GET", url)
+            for item in page.data[key] if key else page.data:
+                yield item
+            url = page.next_url
+
+    async def post(self, template: str, variables: Variables = None, *, data: Any = None) -> Any:
+        return await self._write("POST", self._url(template, variables), data)
+
+    async def patch(self, template: str, variables: Variables = None, *, data: Any) -> Any:
+        return await self._write("PATCH", self._url(template, variables), data)
+
+    async def delete(self, template: str, variables: Variables = None) -> None:
+        await self._write("DELETE", self._url(template, variables), None)
+
+    async def graphql(self, query: str, **variables: Any) -> Any:
+        """Run a query. Fields that we may not see are null; with no data at all it raises."""
+        # Enterprise Server has /api/graphql beside /api/v3.
+        url = self._transport.base_url.removesuffix("/v3") + "/graphql"
+        result = (await self._request("POST", url, {"query": query, "variables": variables})).data
+        problems = result.get("errors") or [{}]
+        if any(problem.get("type") == "RATE_LIMITED" for problem in problems):
+            raise RetryLater(SECONDARY_LIMIT_WAIT, "GraphQL rate limit")
+        if not result.get("data"):
+            raise Invalid(f"GraphQL: {problems[0].get('message', 'no data')}")
+        return result["data"]
+
+    def _url(self, template: str, variables: Variables) -> str:
+        return sansio.format_url(template, variables, base_url=self._transport.base_url)
+
+    async def _write(self, method: str, url: str, data: Any) -> Any:
+        self._raise_if_blocked()
+        if self._pacer:
+            wait = await self._pacer.reserve(self.installation_id, creates_content=method == "POST")
+            await asyncio.sleep(wait)
+        return (await self._request(method, url, data)).data
+
+    async def _request(
+        self, method: str, url: str, data: Any = None, *, follow: bool = True
+    ) -> Page:
+        self._raise_if_blocked()
+        reply = await self._send(method, url, data, follow=follow)
+        if reply.status == HTTPStatus.UNAUTHORIZED:
+            # The token expired or was revoked, so nothing happened and a second try is safe.
+            reply = await self._send(method, url, data, follow=follow)
+        self._track_limits(reply)
+        return reply.page()
+
+    async def _send(self, method: str, url: str, data: Any, *, follow: bool) -> Reply:
+        token = await self._tokens.get()
+        # GitHub takes the bearer scheme for every kind of token, and demands it for a JWT.
+        headers = sansio.create_headers("crashbot", accept="application/vnd.github+json")
+        headers |= {"authorization": f"Bearer {token}", "x-github-api-version": API_VERSION}
+        body = b""
+        if data is not None:
+            headers["content-type"] = "application/json"
+            body = json.dumps(data).encode()
+        self.requests_sent += 1
+        reply = await self._transport.send(method, url, headers, body, follow=follow)
+        if reply.status == HTTPStatus.UNAUTHORIZED:
+            self._tokens.discard(token)
+        return reply
+
+    def _track_limits(self, reply: Reply) -> None:
+        quota = sansio.RateLimit.from_http(reply.headers)
+        if quota is not None and reply.headers.get("x-ratelimit-resource", "core") == "core":
+            self.rate_limit = quota
+        wait = reply.rate_limit_wait(self._limits_in_a_row)
+        if wait is None:
+            self._limits_in_a_row = 0
+            return
+        if time.monotonic() >= self._blocked_until:
+            # Requests that were already under way met the same limit, not a further one.
+            self._limits_in_a_row += 1
+        self._blocked_until = time.monotonic() + wait
+        raise RetryLater(wait)
+
+    def _raise_if_blocked(self) -> None:
+        """GitHub may ban an integration that keeps calling while it is limited."""
+        if (wait := self._blocked_until - time.monotonic()) > 0:
+            raise RetryLater(wait)

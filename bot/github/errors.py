@@ -1,0 +1,61 @@
+"""GitHub's refusals, sorted by what the caller should do next.
+
+Messages hold the request line and GitHub's own words, never a token or an issue's text.
+"""
+
+
+class GitHubError(Exception):
+    pass
+
+
+class RetryLater(GitHubError):
+    """A rate limit or our own pacing stopped the request. Nothing was written."""
+
+    def __init__(self, seconds: float, reason: str = "rate limit") -> None:
+        super().__init__(f"{reason}: retry in {seconds:.0f} s")
+        self.seconds = seconds
+
+
+class Unavailable(GitHubError):
+    """No usable answer came. A write may have been stored all the same."""
+
+
+class Unauthorized(GitHubError):
+    """The App's id and key, or the token, are not accepted."""
+
+
+class Forbidden(GitHubError):
+    """A permission is missing, the issue is locked or the repository is archived."""
+
+
+class NotFound(GitHubError):
+    """Absent, hidden from us, or an endpoint that this server lacks."""
+
+
+class Gone(GitHubError):
+    """The issue was deleted, or the repository has issues switched off."""
+
+
+class Moved(GitHubError):
+    """A redirect that was not followed."""
+
+    def __init__(self, message: str, location: str) -> None:
+        super().__init__(message)
+        self.location = location
+
+
+class Invalid(GitHubError):
+    """GitHub understood the request and rejects it."""
+
+    def __init__(self, message: str, codes: frozenset[str] = frozenset()) -> None:
+        super().__init__(message)
+        self.codes = codes
+        """Validation codes, such as `already_exists`."""
+
+
+class Suspended(GitHubError):
+    """The installation's owner has suspended it."""
+
+
+class Uninstalled(GitHubError):
+    """The installation no longer exists."""

@@ -1,0 +1,96 @@
+"""Turn an HTTP reply into data or one of our errors. No I/O."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any
+
+from gidgethub import sansio
+
+from bot.github import errors
+
+SECONDARY_LIMIT_WAIT = 60.0
+"""What GitHub asks for when a limit names no time; it is to double with each repeat."""
+
+_REFUSALS: Mapping[int, type[errors.GitHubError]] = {
+    HTTPStatus.UNAUTHORIZED: errors.Unauthorized,
+    HTTPStatus.FORBIDDEN: errors.Forbidden,
+    HTTPStatus.NOT_FOUND: errors.NotFound,
+    HTTPStatus.REQUEST_TIMEOUT: errors.Unavailable,
+    HTTPStatus.GONE: errors.Gone,
+    HTTPStatus.UNAVAILABLE_FOR_LEGAL_REASONS: errors.Gone,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    data: Any
+    next_url: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    request: str
+    """The method and path, for error messages."""
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+    def rate_limit_wait(self, repeats: int) -> float | None:
+        """Seconds to stay away if this reply is a rate limit, which may be a 403 or a 429."""
+        if self.status not in {HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS}:
+            return None
+        if (retry_after := self.headers.get("retry-after", "")).isdigit():
+            return float(retry_after)
+        quota = sansio.RateLimit.from_http(self.headers)
+        if quota is not None and quota.remaining == 0:
+            return seconds_until_reset(quota)
+        message = self._message().lower()
+        if self.status == HTTPStatus.TOO_MANY_REQUESTS or "rate limit" in message:
+            return SECONDARY_LIMIT_WAIT * (1 << min(repeats, 5))
+        return None
+
+    def page(self) -> Page:
+        """The decoded reply. Raises the matching error for anything but a success."""
+        if self.status >= HTTPStatus.MULTIPLE_CHOICES:
+            raise self._error()
+        try:
+            data, _, next_url = sansio.decipher_response(self.status, self.headers, self.body)
+        except ValueError:
+            raise errors.Unavailable(f"{self.request}: the reply is not valid JSON") from None
+        if isinstance(data, str):
+            raise errors.Unavailable(f"{self.request}: the reply is not JSON; is this an API URL?")
+        return Page(data, next_url)
+
+    def _error(self) -> errors.GitHubError:
+        text = f"{self.request}: {self.status} {self._message()}".rstrip()
+        if self.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+            return errors.Unavailable(text)
+        if self.status < HTTPStatus.BAD_REQUEST:
+            return errors.Moved(text, self.headers.get("location", ""))
+        needed = self.headers.get("x-accepted-github-permissions")
+        if needed and "not accessible" in text:
+            text += f" (needs the permission {needed})"
+        if refusal := _REFUSALS.get(self.status):
+            return refusal(text)
+        details = self._document().get("errors") or ()
+        codes = (detail.get("code") for detail in details if isinstance(detail, dict))
+        return errors.Invalid(text, frozenset(filter(None, codes)))
+
+    def _message(self) -> str:
+        return str(self._document().get("message", ""))[:200]
+
+    def _document(self) -> dict[str, Any]:
+        # Proxies answer errors in HTML.
+        try:
+            document = json.loads(self.body)
+        except ValueError:
+            return {}
+        return document if isinstance(document, dict) else {}
+
+
+def seconds_until_reset(quota: sansio.RateLimit) -> float:
+    """At least a second, since GitHub's clock may be ahead of ours or behind it."""
+    return max(quota.reset_datetime.timestamp() - time.time(), 0) + 1
