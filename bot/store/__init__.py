@@ -1,0 +1,1 @@
+"""SQL tables, their migrations and the crash index, on SQLite or PostgreSQL."""

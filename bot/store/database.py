@@ -1,0 +1,143 @@
+"""Open the database, and smooth over the few places where SQLite and PostgreSQL differ."""
+
+import sqlite3
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+PATIENCE = 30
+"""Seconds to wait for a lock or a connection, unless the caller is in a hurry."""
+
+
+class DatabaseError(Exception):
+    """The database cannot be used. The message is one line and holds no password."""
+
+
+def open_database(url: str) -> sa.Engine:
+    """Connect, and bring the schema up to date. `sqlite://` is a database in memory."""
+    engine = connect(url)
+    try:
+        _migrate(engine)
+    except DBAPIError as error:
+        engine.dispose()
+        raise DatabaseError(f"cannot open {describe(engine.url)}: {cause_of(error)}") from None
+    return engine
+
+
+def connect(url: str | sa.URL, *, patience: int = PATIENCE) -> sa.Engine:
+    """An engine that leaves the schema as it is. It connects on first use."""
+    parsed = parse_url(url)
+    if parsed.get_backend_name() == "postgresql":
+        # The last two notice a server that has vanished without closing the connection.
+        limits = {"connect_timeout": patience, "tcp_user_timeout": patience * 1000}
+        limits["keepalives_idle"] = patience
+        return sa.create_engine(
+            parsed,
+            connect_args=limits,
+            pool_size=10,
+            pool_timeout=patience,
+            pool_pre_ping=True,
+            hide_parameters=True,
+        )
+    in_memory = parsed.database in {None, "", ":memory:"}
+    pool = {"poolclass": sa.StaticPool} if in_memory else {"pool_size": 10, "max_overflow": -1}
+    engine = sa.create_engine(
+        parsed,
+        connect_args={"timeout": patience, "check_same_thread": False},
+        hide_parameters=True,
+        **pool,
+    )
+    sa.event.listen(engine, "connect", _prepare_sqlite)
+    return engine
+
+
+def parse_url(url: str | sa.URL) -> sa.URL:
+    """Accept the spellings that hosting services hand out, and name the driver that we ship."""
+    try:
+        parsed = sa.make_url(url)
+    except (ArgumentError, ValueError):
+        parsed = None
+    if parsed and parsed.get_backend_name() in {"postgres", "postgresql"}:
+        return parsed.set(drivername="postgresql+psycopg")
+    if parsed and parsed.drivername == "sqlite" and not parsed.host:
+        return parsed
+    raise DatabaseError("expected sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME")
+
+
+def describe(url: sa.URL) -> str:
+    """The URL without its password, which may also stand in the query."""
+    return url.set(drivername=url.get_backend_name(), query={}).render_as_string()
+
+
+def cause_of(error: DBAPIError) -> str:
+    """The driver's first line. Later ones can quote the row that was refused."""
+    return str(error.orig).partition("\n")[0]
+
+
+@contextmanager
+def exclusive(engine: sa.Engine, name: str) -> Iterator[sa.Connection]:
+    """A transaction that no other of this name overlaps, for reading and then writing."""
+    with engine.begin() as connection:
+        if engine.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        else:
+            key = sa.literal(zlib.crc32(name.encode()), sa.BigInteger)
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
+        yield connection
+
+
+def insert(bind: sa.Engine | sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that has `on_conflict_do_update` and `on_conflict_do_nothing`."""
+    return sqlite.insert(table) if bind.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def clock(bind: sa.Engine | sa.Connection) -> sa.ColumnElement[float]:
+    """Epoch seconds by the database's clock, the only one that all machines share."""
+    if bind.dialect.name == "sqlite":
+        return sa.literal_column("((julianday('now') - 2440587.5) * 86400)", sa.Double())
+    return sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double())
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA foreign_keys = ON")
+    # Deleted issue text must not linger in free pages.
+    connection.execute("PRAGMA secure_delete = ON")
+    # Switching a new file to WAL fails at once, ignoring the timeout, if another process has it.
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+
+
+def _migrate(engine: sa.Engine) -> None:
+    # Imported late: the parser's child processes import this module and never migrate.
+    from alembic import command
+    from alembic.config import Config
+    from alembic.runtime.migration import MigrationContext
+    from alembic.script import ScriptDirectory
+
+    config = Config()
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
+    with exclusive(engine, "migrations") as connection:
+        current = MigrationContext.configure(connection).get_current_revision()
+        if current is not None and current not in known:
+            raise DatabaseError(
+                f"{describe(engine.url)} has schema {current}, but this crashbot knows only up to"
+                f" {known[0]}: upgrade crashbot, or restore a backup"
+            )
+        if current != known[0]:
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
