@@ -1,0 +1,193 @@
+"""Each repository's issues, indexed so that a new crash finds the earlier ones like it."""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from bot.crash.model import Crash
+from bot.store import index_groups as groups
+from bot.store.database import exclusive, insert
+from bot.store.index_entries import Entry, version_of
+from bot.store.index_search import Search
+from bot.store.index_tables import (
+    REPORT_OF_ISSUE,
+    duplicate_marks,
+    issues,
+    label_terms,
+    postings,
+    reports,
+    terms,
+)
+from bot.store.index_terms import Postings
+from bot.triage.config import Config
+from bot.triage.decisions import Decisions
+from bot.triage.findings import Findings
+from bot.triage.matching.history import Report
+from bot.triage.matching.profile import Profile, profile_of
+from bot.triage.thread import Thread
+
+_UNDECIDED = Decisions()
+_STORED = sa.select(reports.c.profile, reports.c.learned_labels).where(
+    reports.c.repository_id == sa.bindparam("repository"),
+    reports.c.number == sa.bindparam("issue"),
+)
+
+
+class CrashIndex:
+    """Each call is one transaction. Writers take turns by repository, so they cannot deadlock."""
+
+    def __init__(self, engine: sa.Engine) -> None:
+        self._engine = engine
+        self._postings = Postings(engine)
+        self._upsert = {table: _upsert(engine, table) for table in (issues, reports)}
+
+    def put(
+        self,
+        repository_id: int,
+        thread: Thread,
+        crash: Crash | None,
+        config: Config,
+        *,
+        human_labels: Iterable[str],
+        decisions: Decisions = _UNDECIDED,
+    ) -> None:
+        """Store an issue as it is now. One with no crash is kept too: a later parser may see one."""
+        labels = tuple(sorted(set(human_labels)))
+        entry = Entry(thread, crash, labels, decisions, crash.source if crash else "")
+        profile = _profile(entry)
+        with self._writing(repository_id) as connection:
+            self._write(connection, repository_id, entry, profile, config)
+
+    def find(
+        self,
+        repository_id: int,
+        thread: Thread,
+        crash: Crash | None,
+        config: Config,
+        decisions: Decisions = _UNDECIDED,
+        *,
+        as_of: datetime | None = None,
+    ) -> Findings:
+        """What the issues numbered below this one say about it. It need not have been put.
+
+        With `as_of`, an issue closed after that time counts as open.
+        """
+        if crash is None or decisions.ignored:
+            return Findings()
+        with self._engine.connect() as connection:
+            search = Search(connection, self._postings, repository_id, as_of)
+            return search.findings(_report(thread, crash), decisions, bool(config.labels.learn))
+
+    def newer_matches(
+        self, repository_id: int, thread: Thread, crash: Crash | None, config: Config
+    ) -> list[int]:
+        """The recent newer issues whose comments may have to link this one."""
+        if crash is None:
+            return []
+        with self._engine.connect() as connection:
+            return Search(connection, self._postings, repository_id).newer(_report(thread, crash))
+
+    def mark_duplicate(self, repository_id: int, number: int, original: int | None) -> None:
+        """Record or withdraw GitHub's own mark. Neither issue need have been put."""
+        with self._writing(repository_id) as connection:
+            _delete(connection, repository_id, number, duplicate_marks)
+            if original is not None:
+                mark = {"repository_id": repository_id, "number": number, "original": original}
+                connection.execute(duplicate_marks.insert(), mark)
+            groups.regroup(connection, repository_id, number)
+
+    def duplicate_chain(self, repository_id: int, number: int) -> list[int]:
+        """The issue's original, that one's original, and so on; never the issue itself."""
+        with self._engine.connect() as connection:
+            return groups.chain(connection, repository_id, number)
+
+    def remove(self, repository_id: int, number: int) -> None:
+        """Forget an issue that was deleted or transferred."""
+        with self._writing(repository_id) as connection:
+            self._repost(connection, repository_id, number, None, [])
+            _delete(connection, repository_id, number, issues, reports, duplicate_marks)
+            groups.regroup(connection, repository_id, number)
+
+    def remove_repository(self, repository_id: int) -> None:
+        with self._writing(repository_id) as connection:
+            for table in (issues, reports, duplicate_marks, terms, postings, label_terms):
+                connection.execute(table.delete().where(table.c.repository_id == repository_id))
+
+    def reindex(self, repository_id: int, config: Config, limit: int) -> int:
+        """Rebuild up to `limit` issues indexed by another parser or other settings; how many."""
+        stale = sa.and_(
+            issues.c.repository_id == repository_id, issues.c.version != version_of(config)
+        )
+        with self._engine.connect() as connection:
+            numbers = connection.scalars(sa.select(issues.c.number).where(stale).limit(limit)).all()
+        stored = sa.select(issues, reports.c.texts).join(reports, REPORT_OF_ISSUE).where(stale)
+        for number in numbers:
+            # Read under the lock, or a decision made meanwhile would be overwritten.
+            with self._writing(repository_id) as connection:
+                if row := connection.execute(stored.where(issues.c.number == number)).first():
+                    entry = Entry.reparsed(row, config)
+                    self._write(connection, repository_id, entry, _profile(entry), config)
+        return len(numbers)
+
+    def _writing(self, repository_id: int) -> AbstractContextManager[sa.Connection]:
+        return exclusive(self._engine, f"index {repository_id}")
+
+    def _write(
+        self,
+        connection: sa.Connection,
+        repository_id: int,
+        entry: Entry,
+        profile: Profile | None,
+        config: Config,
+    ) -> None:
+        number, key = entry.thread.number, {"repository_id": repository_id}
+        self._repost(connection, repository_id, number, profile, entry.learned_labels(config))
+        connection.execute(self._upsert[issues], key | entry.issue_row(config, profile))
+        connection.execute(self._upsert[reports], key | entry.report_row(config, profile))
+        if groups.is_tied(connection, repository_id, number):
+            groups.regroup(connection, repository_id, number)
+
+    def _repost(
+        self,
+        connection: sa.Connection,
+        repository_id: int,
+        number: int,
+        profile: Profile | None,
+        labels: list[str],
+    ) -> None:
+        """Replace what the stored report adds to the postings and counts with what this adds."""
+        row = connection.execute(_STORED, {"repository": repository_id, "issue": number}).first()
+        old = Profile.from_bytes(row.profile) if row and row.profile else None
+        held = [each.terms if each else frozenset() for each in (old, profile)]
+        self._postings.replace(connection, repository_id, number, *held)
+        if row and old:
+            self._postings.count_labels(
+                connection, repository_id, old.areas, row.learned_labels, -1
+            )
+        if profile:
+            self._postings.count_labels(connection, repository_id, profile.areas, labels, 1)
+
+
+def _profile(entry: Entry) -> Profile | None:
+    if entry.crash is None or entry.decisions.ignored:
+        return None
+    return _report(entry.thread, entry.crash).profile
+
+
+def _report(thread: Thread, crash: Crash) -> Report:
+    profile = profile_of(thread.title, thread.body, crash)
+    return Report(thread.number, thread.title, profile, crash.signature, thread.created_at)
+
+
+def _upsert(engine: sa.Engine, table: sa.Table) -> sa.Executable:
+    statement = insert(engine, table)
+    changed = {c.name: statement.excluded[c.name] for c in table.c if not c.primary_key}
+    return statement.on_conflict_do_update(index_elements=table.primary_key.columns, set_=changed)
+
+
+def _delete(connection: sa.Connection, repository_id: int, number: int, *tables: sa.Table) -> None:
+    for table in tables:
+        key = (table.c.repository_id == repository_id, table.c.number == number)
+        connection.execute(table.delete().where(*key))

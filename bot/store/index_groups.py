@@ -1,0 +1,65 @@
+"""Duplicate marks: the chains that they form and the crash groups that they join."""
+
+import sqlalchemy as sa
+
+from bot.store.index_tables import duplicate_marks, issues
+
+_OF_REPOSITORY = issues.c.repository_id == sa.bindparam("repository")
+_THE_ISSUE = sa.and_(_OF_REPOSITORY, issues.c.number == sa.bindparam("issue"))
+_MARK = (
+    sa.select(duplicate_marks.c.original)
+    .where(duplicate_marks.c.repository_id == sa.bindparam("repository"))
+    .where(duplicate_marks.c.number == sa.bindparam("issue"))
+)
+_ORIGINAL = sa.select(
+    sa.func.coalesce(
+        sa.select(issues.c.commanded_duplicate_of).where(_THE_ISSUE).scalar_subquery(),
+        _MARK.scalar_subquery(),
+    )
+)
+_OWN_GROUP = sa.select(issues.c.own_group_key).where(_THE_ISSUE)
+_DUPLICATES = sa.select(issues.c.number).where(
+    _OF_REPOSITORY, issues.c.duplicate_of == sa.bindparam("issue")
+)
+_IS_TIED = sa.select(_ORIGINAL.scalar_subquery().is_not(None) | _DUPLICATES.exists())
+_JOIN_GROUP = (
+    issues.update()
+    .where(_THE_ISSUE)
+    .values(
+        duplicate_of=sa.bindparam("original"),
+        group_key=sa.case((issues.c.signature.is_not(None), sa.bindparam("key", type_=sa.Text))),
+    )
+)
+
+
+def chain(connection: sa.Connection, repository_id: int, number: int) -> list[int]:
+    """The issue's original, that one's original, and so on. A circle ends before it repeats."""
+    links = [number]
+    while True:
+        original = connection.scalar(_ORIGINAL, {"repository": repository_id, "issue": links[-1]})
+        if original is None or original in links:
+            return links[1:]
+        links.append(original)
+
+
+def is_tied(connection: sa.Connection, repository_id: int, number: int) -> bool:
+    """Whether any mark leads to or from this issue."""
+    return bool(connection.scalar(_IS_TIED, {"repository": repository_id, "issue": number}))
+
+
+def regroup(connection: sa.Connection, repository_id: int, number: int) -> None:
+    """Put an issue, and all whose chains pass through it, in the group of their last crash."""
+    pending, seen = [number], {number}
+    while pending:
+        current = pending.pop()
+        links = chain(connection, repository_id, current)
+        keys = (
+            connection.scalar(_OWN_GROUP, {"repository": repository_id, "issue": link})
+            for link in reversed([current, *links])
+        )
+        values = {"original": next(iter(links), None), "key": next(filter(None, keys), None)}
+        issue = {"repository": repository_id, "issue": current}
+        connection.execute(_JOIN_GROUP, issue | values)
+        unseen = set(connection.scalars(_DUPLICATES, issue)) - seen
+        seen |= unseen
+        pending += unseen

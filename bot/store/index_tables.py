@@ -1,0 +1,105 @@
+"""The crash index's tables. Every key starts with the repository, so nothing crosses over."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+)
+
+from bot.store.schema import AnyText, Timestamp, metadata
+
+issues = Table(
+    "indexed_issues",
+    metadata,
+    Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("title", AnyText, nullable=False),
+    Column("created_at", Timestamp),
+    Column("closed_at", Timestamp),
+    Column("state_reason", AnyText),
+    # The crash. `signature` is null where the issue has none or is ignored.
+    Column("signature", AnyText),
+    Column("format", AnyText),
+    Column("kind", AnyText),
+    Column("top", AnyText),
+    Column("message", AnyText),
+    # The signature, or "#NUMBER" where that says too little to group by. An issue marked as a
+    # duplicate takes its `group_key` from its original; any other has its own.
+    Column("own_group_key", AnyText),
+    Column("group_key", AnyText),
+    # What people decided. A command outranks GitHub's own mark in `duplicate_of`.
+    Column("labels", JSON, nullable=False),
+    Column("ignored", Boolean, nullable=False),
+    Column("not_duplicates", JSON, nullable=False),
+    Column("commanded_duplicate_of", Integer),
+    Column("duplicate_of", Integer),
+    # The parser, the profile layout and the settings that the row was indexed with.
+    Column("version", AnyText, nullable=False),
+    Index("indexed_issues_by_signature", "repository_id", "signature", "number"),
+    Index("indexed_issues_by_group", "repository_id", "group_key", "created_at", "closed_at"),
+    Index("indexed_issues_by_original", "repository_id", "duplicate_of"),
+    Index("indexed_issues_by_version", "repository_id", "version"),
+)
+"""One narrow row an issue, crash or not, so that listing and searching stay quick."""
+
+reports = Table(
+    "indexed_reports",
+    metadata,
+    Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("profile", LargeBinary),
+    Column("learned_labels", JSON, nullable=False),
+    Column("crash", JSON(none_as_null=True)),
+    # The issue's body and the crash's source, compressed, to be parsed again after an upgrade.
+    Column("texts", LargeBinary, nullable=False),
+)
+"""The bulky part of each issue."""
+
+REPORT_OF_ISSUE = (reports.c.repository_id == issues.c.repository_id) & (
+    reports.c.number == issues.c.number
+)
+
+duplicate_marks = Table(
+    "duplicate_marks",
+    metadata,
+    Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("original", Integer, nullable=False),
+)
+"""GitHub's own duplicate marks, which may arrive before the issues that they tie."""
+
+terms = Table(
+    "index_terms",
+    metadata,
+    Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("term", Integer, primary_key=True, autoincrement=False),
+    Column("crashes", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+"""How many crashes hold each term."""
+
+postings = Table(
+    "index_postings",
+    metadata,
+    Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("term", Integer, primary_key=True, autoincrement=False),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    sqlite_with_rowid=False,
+)
+"""Which crashes hold each term."""
+
+label_terms = Table(
+    "index_label_terms",
+    metadata,
+    Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("term", Integer, primary_key=True, autoincrement=False),
+    Column("label", AnyText, primary_key=True),
+    Column("crashes", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+"""How many crashes in each part of the code carry each learned label."""

@@ -1,0 +1,1 @@
+"""Decide which earlier crashes resemble a new one, and how much. docs/matching.md explains."""
