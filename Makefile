@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint lock
+.PHONY: demo test dev lint lock
 
 demo: .venv/.installed
 	$(BIN)/crashbot demo
@@ -9,7 +9,9 @@ demo: .venv/.installed
 test: .venv/.installed
 	$(BIN)/pytest -n auto
 
-lint: .venv/.dev-installed
+dev: .venv/.dev-installed
+
+lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
