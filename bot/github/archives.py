@@ -35,6 +35,8 @@ class Download:
     name: str
     text: str = ""
     problem: str | None = None
+    transient: bool = False
+    """Whether another try might read it."""
 
 
 class _PastLimit(Exception):

@@ -84,8 +84,8 @@ class AttachmentFetcher:
             data = await self._download(session, URL(link))
         except _NotRead as reason:
             return [Download(name, problem=str(reason))]
-        except (aiohttp.ClientError, TimeoutError, ValueError):
-            return [Download(name, problem="the download failed")]
+        except (aiohttp.ClientError, TimeoutError, KeyError, ValueError):
+            return [Download(name, problem="the download failed", transient=True)]
         return await asyncio.to_thread(unpack, name, data)
 
     async def _download(self, session: aiohttp.ClientSession, url: URL) -> bytes:
@@ -99,8 +99,7 @@ class AttachmentFetcher:
                     raise _NotRead(
                         "GitHub refused the download, as it does in private repositories"
                     )
-                if "location" not in response.headers:
-                    raise _NotRead("the download failed")
+                response.raise_for_status()
                 # The target is signed, so its query must stay exactly as it is.
                 url = url.join(URL(response.headers["location"], encoded=True))
         raise _NotRead("it redirects too often")

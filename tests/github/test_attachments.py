@@ -115,6 +115,7 @@ def test_each_failure_is_named_and_the_other_uploads_are_still_read():
         "it is larger than 25 MB",
         "good.log",
     ]
+    assert [download.name for download in downloads if download.transient] == ["broken.log"]
 
 
 def test_a_host_that_never_answers_is_given_up():
