@@ -1,0 +1,107 @@
+"""From a stack as printed to the frames that a maintainer would look at."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from bot.crash.model import Frame
+from bot.crash.plumbing import Globs, Mode, Rule, rule_for
+from bot.crash.symbols import normalize
+
+MAX_FRAMES = 128
+"""Frames kept of a stack, after folding."""
+_MAX_READ = 1024
+_LONGEST_CYCLE = 32
+# A stripped binary's addresses are named after the nearest exported symbol, however far away.
+_HUGE_OFFSET = 0x8000
+
+_CONFIGURED = Rule("configured as plumbing")
+_UNNAMED = Rule("no symbol")
+_FAR = Rule("too far from its symbol for the name to be trusted")
+
+
+def blame(frames: Sequence[Frame], format_key: str, plumbing: tuple[str, ...]) -> tuple[Frame, ...]:
+    """Normalise the names, mark each frame that says nothing with the reason, fold recursion."""
+    frames = frames[:_MAX_READ]
+    names = [frame.function and normalize(frame.function, format_key) for frame in frames]
+    rules = [_rule(*pair, format_key, plumbing) for pair in zip(frames, names, strict=True)]
+    _extend_boundary(rules)
+    if None not in rules and not _hides_culprit(rules):
+        rules = [None if rule and rule.mode is Mode.LIBRARY else rule for rule in rules]
+    blamed = [
+        Frame(name, f.file, f.line, f.module, f.offset, f.repeats, rule and rule.reason)
+        for f, name, rule in zip(frames, names, rules, strict=True)
+    ]
+    return tuple(_fold(blamed)[:MAX_FRAMES])
+
+
+@lru_cache(maxsize=64)
+def _configured(plumbing: tuple[str, ...]) -> Globs:
+    return Globs(plumbing)
+
+
+def _rule(
+    frame: Frame, name: str | None, format_key: str, plumbing: tuple[str, ...]
+) -> Rule | None:
+    if frame.skipped:
+        return Rule(frame.skipped)
+    if name and plumbing and _configured(plumbing).first(name) is not None:
+        return _CONFIGURED
+    trusted = name if (frame.offset or 0) < _HUGE_OFFSET else None
+    rule = rule_for(format_key, trusted, frame.file, frame.module)
+    if trusted:
+        return rule
+    if rule:
+        return Rule(rule.reason) if rule.mode is Mode.LIBRARY else rule
+    return _FAR if name else _UNNAMED
+
+
+def _extend_boundary(rules: list[Rule | None]) -> None:
+    """Whatever was called from a signal trampoline or from abort only reports the crash."""
+    boundary = None
+    for index in reversed(range(len(rules))):
+        rule = rules[index]
+        if rule and rule.mode is Mode.BOUNDARY:
+            boundary = rule
+        elif boundary and (rule in (None, _UNNAMED, _FAR) or (rule and rule.mode is Mode.LIBRARY)):
+            rules[index] = Rule(boundary.reason)
+
+
+def _hides_culprit(rules: Sequence[Rule | None]) -> bool:
+    """Whether a nameless frame could be the program's own."""
+    return _UNNAMED in rules or _FAR in rules
+
+
+def _fold(frames: list[Frame]) -> list[Frame]:
+    """Keep one turn of each cycle of calls, counting the turns in `repeats`."""
+    keys = [frame.function or index for index, frame in enumerate(frames)]
+    if len(set(keys)) == len(keys):
+        return frames
+    folded: list[Frame] = []
+    start = 0
+    while start < len(frames):
+        period, length = _cycle_at(keys, start)
+        for index in range(start, start + period):
+            if length == period:
+                folded.append(frames[index])
+            else:
+                turns = frames[index : start + length : period]
+                folded.append(replace(frames[index], repeats=sum(f.repeats for f in turns)))
+        start += length
+    return folded if len(folded) == len(frames) else _fold(folded)
+
+
+def _cycle_at(keys: list[str | int], start: int) -> tuple[int, int]:
+    """The period and length of the whole turns that begin at `start`; (1, 1) where none do."""
+    ahead = keys[start + 1 : start + 1 + _LONGEST_CYCLE]
+    if keys[start] not in ahead:
+        return 1, 1
+    for period, key in enumerate(ahead, 1):
+        if key != keys[start]:
+            continue
+        turn, end = keys[start : start + period], start + period
+        while keys[end : end + period] == turn:
+            end += period
+        if end > start + period:
+            return period, end - start
+    return 1, 1

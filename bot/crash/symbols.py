@@ -1,0 +1,195 @@
+"""Function names in one spelling, whichever tool printed them."""
+
+from functools import lru_cache
+
+import multi_demangle
+
+from bot.crash.patterns import Pattern
+
+MAX_NAME = 300
+# Deeper nesting than fits in this overflows the demangler's stack and kills the process.
+_MAX_MANGLED = 1024
+_NAME_ONLY = multi_demangle.DemangleOptions.name_only()
+
+_PLAIN = Pattern(r"[A-Za-z]\w*(?:::[A-Za-z_~]\w*)*")
+_DECORATION = Pattern(
+    r"(?:\.(?:cold|isra|part|constprop|llvm|lto_priv|localalias|__uniq|specialized)(?:\.\w+)*)+"
+    r"|\.\d+$|@@?[A-Za-z][\w.]*$| ?\[(?:clone |abi:)[^\]]*\]|\[[0-9a-f]{4,16}\]"
+    r"|::h[0-9a-f]{16}\w*|::[0-9a-f]{16}\b|::v\d+\.\d+.*| \(\.[\w.]+\)$"
+    r"|^(?:(?:non-)?virtual|covariant return) thunk to "
+)
+_RUST_ESCAPE = Pattern(r"_?\$LT\$|_?\$u[0-9a-f]{2}\$|\$(?:GT|RF|BP|LP|RP|C|SP)\$|\.\.")
+_RUST_ESCAPES = {
+    "LT": "<", "GT": ">", "RF": "&", "BP": "*", "LP": "(", "RP": ")", "C": ",", "SP": "@"
+}  # fmt: skip
+# Parts of a name whose brackets and spaces are not syntax.
+_ATOM = Pattern(
+    r"\(anonymous (?:namespace|class|struct)\)|`anonymous.namespace'|<lambda_\w+>|<lambda"
+    r"|\boperator(?: ?(?:new|delete)(?: ?\[\])?\b(?:\[\])?| ?\(\)| ?\[\]|<=>|->\*?|<<=?|>>=?"
+    r"|[-+*/%^&|~!=<>,]=?[-+&|]?| [\w:]+(?: \w+)*)|->"
+)
+_QUALIFIERS = frozenset({"const", "volatile", "noexcept", "&", "&&", "const&", "const&&"})
+_SWIFT_WRAPPER = Pattern(
+    r"^(?:(?:partial apply for|specialized|static|merged|@objc|implicit|protocol witness for"
+    r"|(?:\(\d+\) )?(?:suspend|await) resume partial function for|closure #\d+ .*?\bin) )+"
+)
+_JAVA_MODULE = Pattern(r"^[\w.@-]*//?|/(?:0x)?[0-9a-f]{5,}")
+_DOTNET_GENERICS = Pattern(r"`+\d+")
+_NODE_DECORATION = Pattern(r"^(?:async |new )+| \[as [^\]]*\]")
+
+
+def normalize(name: str, format_key: str) -> str | None:
+    """`name` demangled and without arguments, type parameters, hashes or clone suffixes."""
+    return _normalize(name, format_key if format_key in _LANGUAGES else "")
+
+
+@lru_cache(maxsize=8192)
+def _normalize(name: str, language: str) -> str | None:
+    name = _LANGUAGES.get(language, _native)(name.strip())[:MAX_NAME]
+    return name if any(map(str.isalpha, name)) else None
+
+
+def demangle(name: str) -> str:
+    """Decode an Itanium, Rust or MSVC name; any other comes back as it is.
+
+    Swift names are left alone because malformed ones abort the demangler's process.
+    """
+    mangled = name[1:] if name.startswith(("__Z", "__R")) else name
+    if not mangled.startswith(("_Z", "_R", "?")) or len(name) > _MAX_MANGLED or not name.isascii():
+        return name
+    demangled: str = multi_demangle.demangle_symbol(mangled, _NAME_ONLY)
+    return name if demangled == mangled else demangled[: 4 * _MAX_MANGLED]
+
+
+def _native(name: str) -> str:
+    """C, C++, Rust, Swift and Objective-C, which share stacks."""
+    if "::h" not in name and _PLAIN.fullmatch(name):
+        return name
+    if name.startswith(("-[", "+[")):
+        return name[: name.find("]") + 1] or name
+    if ".(*" in name:
+        return _go(name)
+    if not name.startswith("?"):
+        name = _DECORATION.sub("", name)
+    if (demangled := demangle(name)) != name:
+        name = _DECORATION.sub("", demangled)
+    if "$LT$" in name or "$u" in name:
+        name = _RUST_ESCAPE.sub(lambda found: _rust_character(found[0]), name)
+    if " " in name:
+        name = _SWIFT_WRAPPER.sub("", name)
+    return _bare_name(_self_type(name))
+
+
+def _rust_character(escape: str) -> str:
+    code = escape.strip("_$")
+    return "::" if code == ".." else _RUST_ESCAPES.get(code) or chr(int(code[1:], 16))
+
+
+def _self_type(name: str) -> str:
+    """Rewrite Rust's `<T as Trait>::m` and `<T>::m` as `T::m`."""
+    for _ in range(4):
+        if not name.startswith("<"):
+            break
+        depth = 0
+        tokens = _tokens(name.replace("->", ""), "<>")
+        for index, token in enumerate(tokens):
+            depth += (token == "<") - (token == ">")
+            if depth == 0:
+                break
+        inside, rest = "".join(tokens[1:index]), "".join(tokens[index + 1 :])
+        if not rest.startswith("::"):
+            break
+        if not inside.startswith("<"):
+            inside = _outside("<>", inside).partition(" as ")[0].split(" for ")[-1]
+            inside = inside.split(" + ")[0].rpartition(" ")[2].strip("&*[]()")
+        name = inside + rest
+    return name
+
+
+def _bare_name(name: str) -> str:
+    """Drop the return type, template parameters, arguments and qualifiers of a signature."""
+    if not any(character in name for character in "<( "):
+        return name
+    atoms: list[str] = []
+    if "operator" in name or "anonymous" in name or "->" in name or "<lambda_" in name:
+        name = _ATOM.sub(lambda found: _hide(found[0], atoms), name)
+    name = _outside("<>", name).replace("::::", "::").removesuffix("::")
+    name = _outside("()", name, "\x01")
+    for qualifier in (" const::", " const&::", " &&::"):
+        name = name.replace("\x01" + qualifier, "::")
+    head = name.replace("\x01::", "::").replace("\x01#", "#").replace("decltype \x01", "")
+    head = head.replace("decltype\x01", "").replace("'\x01", "'").partition("\x01")[0]
+    words = [word for word in head.replace(" #", "#").split() if word not in _QUALIFIERS]
+    bare = words[-1].lstrip("*&") if words else ""
+    for index, atom in enumerate(atoms):
+        bare = bare.replace(chr(0xE000 + index), atom)
+    return bare
+
+
+def _hide(atom: str, atoms: list[str]) -> str:
+    """Stand one private-use character in for `atom`."""
+    if atom == "<lambda":
+        return "{lambda}<"
+    if atom.startswith("<lambda_"):
+        atom = "<lambda>"  # MSVC numbers lambdas with a hash.
+    if atom not in atoms and len(atoms) < 100:
+        atoms.append(atom)
+    return chr(0xE000 + atoms.index(atom)) if atom in atoms else ""
+
+
+def _tokens(text: str, brackets: str) -> list[str]:
+    for bracket in brackets:
+        text = text.replace(bracket, f"\0{bracket}\0")
+    return [token for token in text.split("\0") if token]
+
+
+def _outside(brackets: str, text: str, mark: str = "") -> str:
+    """`text` with `mark` for each outermost pair of brackets, closed or cut off."""
+    opening, closing = brackets[0], brackets[1]
+    first, *pieces = text.split(opening)
+    kept, depth = [first], 0
+    for piece in pieces:
+        if depth == 0:
+            kept.append(mark)
+        depth += 1
+        if piece.count(closing) >= depth:
+            kept.append(piece.split(closing, depth)[-1])
+            depth = 0
+        else:
+            depth -= piece.count(closing)
+    return "".join(kept)
+
+
+def _go(name: str) -> str:
+    name = _outside("[]", name)
+    if name.endswith(")") and (start := name.rfind("(")) > 0 and name[start - 1] != ".":
+        name = name[:start]
+    return name
+
+
+def _java(name: str) -> str:
+    name = name.partition("(")[0].strip()
+    return _JAVA_MODULE.sub("", name) if "/" in name else name
+
+
+def _dotnet(name: str) -> str:
+    if "::" in name or name.startswith(("_Z", "__Z")) or not ("." in name or ":" in name):
+        return _native(name)
+    name = _outside("[]", name.partition("(")[0]).strip()
+    if "`" in name:
+        name = _DOTNET_GENERICS.sub("", name)
+    if "<" in name:
+        # `Outer+<Run>d__3` is a name that the compiler made; `List<T>` has a type parameter.
+        for separator in ".+/:<":
+            name = name.replace(separator + "<", separator + "\x01")
+        name = _outside("<>", name).replace("\x01", "<")
+    return name.rpartition(" ")[2]
+
+
+def _node(name: str) -> str:
+    if "::" in name or name.startswith(("_Z", "__Z")):
+        return _native(name)
+    return _NODE_DECORATION.sub("", name) if " " in name else name
+
+
+_LANGUAGES = {"go": _go, "java": _java, "dotnet": _dotnet, "node": _node, "python": str}
