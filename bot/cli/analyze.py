@@ -1,0 +1,55 @@
+"""`crashbot analyze`: triage texts offline."""
+
+import json
+
+import click
+
+from bot.cli.files import MB, load_config, read_text
+from bot.triage.config import Config
+from bot.triage.output import plan_json
+from bot.triage.plan import Plan, make_plan
+from bot.triage.reading import read_crash
+from bot.triage.thread import Thread
+
+MAX_REPORT_BYTES = 25 * MB
+
+_ARCHIVE_SIGNATURES = ("PK\x03\x04", "\x1f\u2039")
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("--config", "config_path", metavar="FILE", help="A crashbot.yml to apply.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+@click.option("--explain", is_flag=True, help="Show every frame, and why any was skipped.")
+def analyze(files: tuple[str, ...], config_path: str | None, as_json: bool, explain: bool) -> None:
+    """Triage each FILE as the body of an issue, offline.
+
+    A FILE holds up to 25 MB of text; - is standard input. One that cannot be read is reported,
+    the rest are still triaged, and the exit status is 1.
+    """
+    config = load_config(config_path)
+    failed = False
+    for path in files:
+        try:
+            plan = _triage(path, config)
+        except click.ClickException as error:
+            error.show()
+            failed = True
+            continue
+        if as_json:
+            click.echo(json.dumps({"file": path} | plan_json(plan)))
+        else:
+            # Only people need rich, which is slow to import.
+            from bot.cli.report import print_report
+
+            print_report(path, plan, explain=explain)
+    if failed:
+        raise click.exceptions.Exit(1)
+
+
+def _triage(path: str, config: Config) -> Plan:
+    text = read_text(path, MAX_REPORT_BYTES)
+    if text.startswith(_ARCHIVE_SIGNATURES):
+        raise click.ClickException(f"{path!r} is an archive; unpack it first")
+    thread = Thread(number=0, title="", body=text)
+    return make_plan(thread, read_crash(thread, config), config)

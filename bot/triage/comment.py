@@ -1,0 +1,56 @@
+"""The bot's one comment on an issue."""
+
+from collections.abc import Sequence
+
+from bot.crash.model import Crash
+from bot.triage import wording
+from bot.triage.config import Config, Mode
+from bot.triage.config.model import KnownCrash
+from bot.triage.findings import Match, Verdict
+from bot.triage.labels import Label
+from bot.triage.note import MARKER, Remembered, write_head
+from bot.triage.requests import Request, State
+from bot.triage.templating import render
+from bot.triage.thread import Thread
+
+__all__ = ["MARKER", "render_comment"]
+
+MAX_MATCHES = 3
+MAX_FRAMES = 15
+MAX_LABELS = 12
+MAX_REQUESTS = 8
+MAX_LISTED = 3
+
+
+def render_comment(
+    *,
+    thread: Thread,
+    crash: Crash | None,
+    config: Config,
+    labels: Sequence[Label],
+    requests: Sequence[Request],
+    matches: Sequence[Match],
+    known: KnownCrash | None,
+    duplicate_of: int | None,
+) -> str:
+    """The same arguments always give the same text, which is what keeps a second run silent."""
+    named = {duplicate_of, known.issue if known else None}
+    shown = [m for m in matches if m.verdict is not Verdict.WEAK and m.number not in named]
+    open_first = sorted(requests, key=lambda request: request.state is not State.OPEN)
+    body = render(
+        "comment.md.jinja",
+        crash=crash,
+        wording=wording,
+        stack=wording.stack_lines(crash.frames, MAX_FRAMES) if crash else [],
+        known=known,
+        duplicate_of=duplicate_of,
+        matches=shown[: MAX_MATCHES - len(named - {None})],
+        requests=open_first[:MAX_REQUESTS],
+        private_channel=config.private_channel,
+        labels=labels[:MAX_LABELS],
+        labels_applied=config.mode is not Mode.COMMENT_ONLY,
+        unread=[file for file in thread.attachments if file.problem],
+        max_listed=MAX_LISTED,
+    )
+    head = write_head({each.key: Remembered(each.state, each.baseline) for each in requests})
+    return f"{head}\n{body}"

@@ -1,0 +1,101 @@
+"""Tests on a crash, shared by label rules, known crashes and requests."""
+
+from collections.abc import Iterable, Iterator
+from typing import Annotated
+
+from pydantic import Field
+
+from bot.crash.model import Crash
+from bot.triage.config.fields import FaultKey, FormatKey, Line, Many, Regex, Section, one_of
+from bot.triage.wildcards import matching, search
+
+
+def stack_quality(crash: Crash) -> str:
+    """`named` if a function can be blamed, `unnamed` if there are only addresses, else `none`."""
+    if crash.top:
+        return "named"
+    if not crash.frames:
+        return "none"
+    return "named" if all(frame.function for frame in crash.frames) else "unnamed"
+
+
+class Condition(Section):
+    """Holds if every key that is given matches. In a list of values, one match is enough."""
+
+    format: Many[FormatKey] = ()
+    """The tool that reported the crash."""
+    fault: Many[FaultKey] = ()
+    """What went wrong, whatever the tool."""
+    kind: Many[Line] = ()
+    """Globs for the tool's own word, such as SIGSEGV."""
+    component: Many[Line] = ()
+    """Globs for the component that the trace shows, such as jit."""
+    pass_: Many[Line] = Field((), alias="pass")
+    """Globs for the compiler pass or phase."""
+    frame: Many[Line] = ()
+    """Globs for a function among the top frames."""
+    path: Many[Line] = ()
+    """Globs for a source file among the top frames, or for that of the assertion."""
+    module: Many[Line] = ()
+    """Globs for a library or executable among the top frames."""
+    depth: int = Field(5, ge=1, le=100)
+    """How many frames count as the top, plumbing aside."""
+    stack: Many[Annotated[str, one_of("stack", ("named", "unnamed", "none"))]] = ()
+    """Whether the stack has names, has only addresses, or is missing."""
+    facts: dict[str, Many[Line]] = Field(default_factory=dict)
+    """Globs for facts by key, as `crashbot analyze --json` prints them."""
+    pattern: Regex | None = None
+    """An RE2 regular expression to find in the text of the trace."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(getattr(self, name) for name in Condition.model_fields if name != "depth")
+
+    def evidence(self, crash: Crash) -> list[tuple[str, str]] | None:
+        """Each key with the value that matched it, or None if the condition does not hold."""
+        found = []
+        for key, value in self._tests(crash):
+            if value is None:
+                return None
+            found.append((key, value))
+        return found
+
+    def holds(self, crash: Crash) -> bool:
+        return self.evidence(crash) is not None
+
+    def _tests(self, crash: Crash) -> Iterator[tuple[str, str | None]]:
+        for key, allowed, value in (
+            ("format", self.format, crash.format),
+            ("fault", self.fault, crash.fault),
+            ("stack", self.stack, stack_quality(crash)),
+        ):
+            if allowed:
+                yield key, value if value in allowed else None
+        for key, globs, values in self._globbed(crash):
+            if globs:
+                yield key, matching(globs, values)
+        if self.pattern:
+            yield "text", search(self.pattern, f"{crash.message or ''}\n{crash.source}")
+
+    def _globbed(self, crash: Crash) -> Iterator[tuple[str, tuple[str, ...], Iterable[str | None]]]:
+        facts = crash.facts
+        for key, globs in self.facts.items():
+            yield key, globs, [facts.get(key)]
+        yield "kind", self.kind, [crash.kind]
+        yield "component", self.component, [facts.get("component")]
+        yield "pass", self.pass_, [facts.get("pass")]
+        if self.frame or self.path or self.module:
+            named = crash.meaningful_frames[: self.depth]
+            top = named or [frame for frame in crash.frames if not frame.skipped][: self.depth]
+            asserted_in = facts.get("location", "").rstrip("0123456789:")
+            yield "frame", self.frame, [crash.top, *(frame.function for frame in named)]
+            yield "path", self.path, _endings([*(frame.file for frame in top), asserted_in])
+            modules = [*(frame.module for frame in top), facts.get("module")]
+            yield "module", self.module, _endings(modules)
+
+
+def _endings(paths: Iterable[str | None]) -> Iterator[str]:
+    """Each path from every directory on, shortest first: build directories differ by machine."""
+    for path in filter(None, paths):
+        parts = path.replace("\\", "/").split("/")[-20:]
+        yield from ("/".join(parts[start:]) for start in reversed(range(len(parts))))

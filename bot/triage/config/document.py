@@ -1,0 +1,92 @@
+"""YAML with bounds, and with the line of every key."""
+
+from importlib.resources.abc import Traversable
+from typing import Any
+
+import yaml
+
+from bot.triage.config.errors import KeyPath, located
+
+MAX_DEPTH = 20
+MAX_VALUES = 10_000
+
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_LITERALS = {"tag:yaml.org,2002:bool", "tag:yaml.org,2002:null"}
+_MERGE = "tag:yaml.org,2002:merge"
+
+
+def load_shipped(resource: Traversable) -> dict[str, Any]:
+    data: dict[str, Any] = yaml.load(resource.read_bytes(), _Loader)
+    return data
+
+
+class Document:
+    """A file that anyone may have written.
+
+    Scalars other than booleans stay as they were typed, so that `1.10` and `0x14` survive.
+    """
+
+    def __init__(self, text: str, filename: str) -> None:
+        self.lines: dict[KeyPath, int] = {}
+        self._filename = filename
+        self._values = 0
+        root = self._compose(text)
+        self.data = self._value(root, (), 0) if root else None
+
+    def _compose(self, text: str) -> yaml.Node | None:
+        try:
+            self._check_nesting(text)
+            root: yaml.Node | None = yaml.compose(text, yaml.SafeLoader)
+        except yaml.MarkedYAMLError as error:
+            mark = error.problem_mark
+            problem = f"not valid YAML: {error.problem}"
+            if mark and mark.buffer and "*" in mark.buffer[max(0, mark.pointer - 1) :][:2]:
+                problem += "; put quotes around a glob that starts with *"
+            raise located(self._filename, mark.line + 1 if mark else None, problem) from None
+        except yaml.reader.ReaderError as error:
+            line = text.count("\n", 0, error.position) + 1
+            raise located(self._filename, line, "not valid YAML: a control character") from None
+        return root
+
+    def _check_nesting(self, text: str) -> None:
+        """The composer recurses, so depth is measured on the flat stream of events first."""
+        depth = 0
+        for event in yaml.parse(text, yaml.SafeLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            self._check_depth(depth, event.start_mark.line + 1)
+
+    def _check_depth(self, depth: int, line: int) -> None:
+        if depth > MAX_DEPTH:
+            raise located(self._filename, line, f"nested more than {MAX_DEPTH} levels deep")
+
+    def _value(self, node: yaml.Node, path: KeyPath, depth: int) -> Any:
+        line = node.start_mark.line + 1
+        self.lines.setdefault(path, line)
+        self._check_depth(depth, line)
+        self._values += 1
+        if self._values > MAX_VALUES:
+            raise located(self._filename, line, f"more than {MAX_VALUES} values, aliases included")
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, path, depth + 1)
+        if isinstance(node, yaml.SequenceNode):
+            return [self._value(item, (*path, n), depth + 1) for n, item in enumerate(node.value)]
+        if node.tag in _LITERALS:
+            return yaml.SafeLoader.bool_values.get(node.value.lower())
+        return node.value
+
+    def _mapping(self, node: yaml.MappingNode, path: KeyPath, depth: int) -> dict[str, Any]:
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key, yaml.ScalarNode):
+                raise located(self._filename, line, "a key must be plain text", path)
+            if key.tag == _MERGE and isinstance(value, yaml.MappingNode):
+                merged |= self._value(value, path, depth)
+            elif key.value in own:
+                raise located(self._filename, line, "this key is given twice", (*path, key.value))
+            else:
+                self.lines[*path, key.value] = line
+                own[key.value] = self._value(value, (*path, key.value), depth)
+        return merged | own

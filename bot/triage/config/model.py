@@ -1,0 +1,167 @@
+"""Every key of the config file. The docstrings become the JSON Schema's descriptions."""
+
+from enum import StrEnum
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
+
+from bot.crash.model import Fault, ParseOptions
+from bot.triage.config.conditions import Condition
+from bot.triage.config.fields import (
+    FaultKey,
+    FormatKey,
+    LabelName,
+    LabelOrNone,
+    Line,
+    Many,
+    Markdown,
+    Section,
+    Switchable,
+    one_of,
+    spelling,
+    unknown,
+)
+from bot.triage.config.requests import Item, built_in
+
+PRESETS = ("android-ndk", "dotnet", "llvm", "openj9")
+COMPONENTS = {
+    "frontend": "front end",
+    "optimizer": "optimizer",
+    "backend": "back end",
+    "linker": "linker",
+    "jit": "JIT",
+    "gc": "garbage collector",
+    "vm": "VM",
+}
+"""The components that have a default label, with their names in a sentence."""
+
+Key = Annotated[str, BeforeValidator(spelling), StringConstraints(pattern=r"^[a-z0-9-]{1,40}$")]
+
+
+class Mode(StrEnum):
+    FULL = "full"
+    COMMENT_ONLY = "comment-only"
+    LABELS_ONLY = "labels-only"
+    DRY_RUN = "dry-run"
+
+
+class Selective(Condition):
+    """A condition that may not be empty, since it would then fit every crash."""
+
+    @model_validator(mode="after")
+    def _has_a_test(self) -> Self:
+        if self.is_empty:
+            raise ValueError("needs something to match, such as `frame`, `kind` or `pattern`")
+        return self
+
+
+class LabelRule(Selective):
+    """Adds a label to the crashes that it matches."""
+
+    label: LabelName
+
+
+class KnownCrash(Selective):
+    """Ties the crashes that it matches to an issue."""
+
+    issue: Annotated[int, BeforeValidator(lambda value: str(value).removeprefix("#")), Field(ge=1)]
+    workaround: Markdown | None = None
+    """Shown to the reporter, as Markdown."""
+
+
+class Labels(Section):
+    """The repository's vocabulary. In place of any name, false means no label."""
+
+    defaults: bool = True
+    """Whether labels that this file does not name keep their default names, or are left out."""
+    crash: LabelOrNone = None
+    """For every crash."""
+    duplicate: LabelOrNone = None
+    """For a likely duplicate or a known crash."""
+    faults: dict[FaultKey, LabelOrNone] = Field(default_factory=dict)
+    """By kind of fault."""
+    components: dict[Annotated[str, one_of("component", list(COMPONENTS))], LabelOrNone] = Field(
+        default_factory=dict
+    )
+    """By the component that the trace shows."""
+    requests: LabelOrNone = None
+    """One label for all open requests that have none of their own."""
+    rules: Many[LabelRule] = ()
+    learn: Many[Line] = ()
+    """Globs for the labels to learn from earlier issues."""
+
+    def for_crash(self) -> str | None:
+        return self.crash if "crash" in self.model_fields_set else self._default("crash")
+
+    def for_duplicate(self) -> str | None:
+        named = "duplicate" in self.model_fields_set
+        return self.duplicate if named else self._default("likely duplicate")
+
+    def for_fault(self, fault: Fault) -> str | None:
+        default = None if fault is Fault.UNKNOWN else self._default(f"crash: {fault}")
+        return self.faults.get(fault, default)
+
+    def for_component(self, component: str) -> str | None:
+        default = self._default(f"crash in: {component}") if component in COMPONENTS else None
+        return self.components.get(component, default)
+
+    def for_request(self, key: str) -> str | None:
+        named = "requests" in self.model_fields_set
+        return self.requests if named else self._default(f"needs: {key}")
+
+    def _default(self, name: str) -> str | None:
+        return name if self.defaults else None
+
+
+class Commands(Switchable):
+    """Slash commands in comments."""
+
+    prefix: Annotated[str, StringConstraints(strip_whitespace=True, max_length=40)] = ""
+    """A word that must precede each command, where another bot uses the same names."""
+
+
+class Config(Section):
+    """Settings for crashbot in one repository. Every key is optional."""
+
+    extends: Annotated[str, one_of("preset", PRESETS)] | None = None
+    """A shipped preset to start from."""
+    mode: Annotated[Mode, one_of("mode", [mode.value for mode in Mode])] = Mode.FULL
+    """What the bot may write."""
+    dry_run: bool = False
+    """Record what would be done, and write nothing. It combines with any mode."""
+    labels: Labels = Field(default_factory=Labels)
+    requests: dict[Key, Item] = Field(default_factory=dict)
+    """Changes to the built-in requests, and new ones, by key."""
+    private_channel: Markdown | None = None
+    """A sentence that says how to send a dump privately."""
+    plumbing: Many[Line] = ()
+    """Globs for further functions that are never to blame."""
+    ignore_formats: Many[FormatKey] = ()
+    """Formats whose traces are no crash in this repository."""
+    ignore_faults: Many[FaultKey] = ()
+    """Kinds of fault that are no crash in this repository."""
+    known_crashes: Many[KnownCrash] = ()
+    commands: Commands = Field(default_factory=Commands)
+
+    @property
+    def parse_options(self) -> ParseOptions:
+        return ParseOptions(self.plumbing, frozenset(self.ignore_formats))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _dry_run_as_a_mode(cls, data: Any) -> Any:
+        if isinstance(data, dict) and any(
+            (spelling(key), spelling(value)) == ("mode", Mode.DRY_RUN)
+            for key, value in data.items()
+        ):
+            return data | {"dry_run": True}
+        return data
+
+    @field_validator("requests")
+    @classmethod
+    def _new_requests_are_complete(cls, requests: dict[str, Item]) -> dict[str, Item]:
+        for key, item in requests.items():
+            if key not in built_in() and not (item.title and item.how):
+                what = "request (a new one needs `title` and `how`)"
+                raise unknown(what, key, list(built_in()), at=key)
+        return requests

@@ -1,0 +1,11 @@
+# The vocabulary of android/ndk, which has no label for crashes.
+labels:
+  defaults: false
+  requests: needs-info
+  rules:
+    - {label: llvm, format: llvm}
+requests:
+  version:
+    how: >-
+      Paste `Pkg.Revision` from `source.properties` in the NDK that the build really uses, and
+      try the latest supported release.

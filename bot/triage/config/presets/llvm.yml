@@ -1,0 +1,18 @@
+# The vocabulary of llvm/llvm-project. Whether the input was valid is left to people.
+labels:
+  defaults: false
+  crash: crash
+  components:
+    frontend: "clang:frontend"
+    optimizer: "llvm:optimizations"
+    backend: "llvm:codegen"
+  rules:
+    - {label: "clang:codegen", frame: "clang::CodeGen::*", depth: 1}
+    - {label: "llvm:instcombine", pass: ["instcombine*", "Combine redundant instructions"]}
+    - {label: "llvm:instcombine", frame: "llvm::InstCombiner*", depth: 3}
+    - {label: "lld:COFF", frame: "lld::coff::*"}
+    - {label: "lld:ELF", frame: "lld::elf::*"}
+    - {label: "lld:MachO", frame: "lld::macho::*"}
+    - {label: mlir, frame: "mlir::*", depth: 3}
+requests:
+  reproducer: {label: incomplete}

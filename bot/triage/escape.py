@@ -1,0 +1,64 @@
+"""Make reporters' text inert in GitHub Markdown.
+
+GitHub finds mentions, references and links in the rendered text, so backslashes do not stop
+them. Code spans do. Anything but a plain word therefore goes into one.
+"""
+
+from bot.crash.patterns import Pattern
+
+_WORD = r"[\pL\pN]+(?:'\pL+)?"
+_PLAIN = Pattern(rf"{_WORD}|\pL+(?:-\pL+)+|\d+(?:\.\d+)*%?|x86-64|[-–—]")  # noqa: RUF001
+_COMMIT = Pattern(r"(?i)[0-9a-f]{7,}")
+_TOKEN = Pattern(r"[(\"]?`[^`]+`[)\".,;:?]*|\S+")
+_BACKTICKS = Pattern("`+")
+_OPENERS, _CLOSERS = '("', ')".,;:?'
+
+
+def printable(value: str) -> str:
+    """One line, without control characters, direction overrides or lone surrogates."""
+    if not value.isprintable():
+        value = "".join(char if char.isprintable() else " " for char in value)
+    return " ".join(value.split())
+
+
+def shorten(value: str, limit: int) -> str:
+    value = printable(value[: limit * 4])
+    # Hidden notes are found in a comment's source, where even code would pass for one.
+    value = value.replace("<!--", "<! --")
+    return value if len(value) <= limit else value[: limit - 1].rstrip() + "…"
+
+
+def code(value: object, limit: int = 160) -> str:
+    """A code span that its content cannot end."""
+    # Renderers give up on very long delimiters.
+    content = _BACKTICKS.sub(lambda run: run[0][:2], shorten(str(value), limit)) or "?"
+    if "`" not in content:
+        return f"`{content}`"
+    fence = "```" if "``" in content else "``"
+    return f"{fence} {content} {fence}"
+
+
+def text(value: str, limit: int = 300) -> str:
+    """Prose for the middle of a line. Its `code` stays code, and any odd word becomes code."""
+    return " ".join(_inert(token) for token in _TOKEN.findall(shorten(value, limit)))
+
+
+def block(lines: list[str], width: int = 200) -> str:
+    """A fenced block that its lines cannot end."""
+    content = "\n".join(
+        " " * (len(line) - len(line.lstrip(" "))) + shorten(line, width) for line in lines
+    )
+    content = _BACKTICKS.sub(lambda run: run[0][:2], content)
+    return f"```text\n{content}\n```"
+
+
+def _inert(token: str) -> str:
+    unopened = token.lstrip(_OPENERS)
+    word = unopened.rstrip(_CLOSERS)
+    if not word or "(" in word.strip("`") or token.count(":") > word.count(":") + 1:
+        return code(token.replace("`", "") if word.startswith("`") else token)
+    before, after = token[: len(token) - len(unopened)], unopened[len(word) :]
+    if word[0] == word[-1] == "`" and word.count("`") == 2:
+        return before + code(word[1:-1]) + after
+    is_plain = _PLAIN.fullmatch(word) and not _COMMIT.fullmatch(word)
+    return token if is_plain else before + code(word) + after

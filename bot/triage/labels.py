@@ -1,0 +1,145 @@
+"""The labels that an issue should have, and the changes that people's choices allow."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from bot.crash.model import Crash, Fault
+from bot.triage.config import Config
+from bot.triage.config.model import COMPONENTS
+from bot.triage.decisions import Decisions
+from bot.triage.escape import code, text
+from bot.triage.findings import LearnedLabel, Match, Verdict
+from bot.triage.note import Remembered
+from bot.triage.requests import Request, State, catalogue
+from bot.triage.thread import Thread
+from bot.triage.wildcards import matching
+from bot.triage.wording import FAULTS, tool_name
+
+_RED, _ORANGE, _BLUE, _YELLOW, _GREY = "b60205", "e99695", "1d76db", "fbca04", "cfd3d7"
+
+
+@dataclass(frozen=True, slots=True)
+class Label:
+    name: str
+    color: str
+    """With `description`, used only if the repository lacks the label."""
+    description: str
+    reason: str
+    """Inert Markdown."""
+
+
+def crash_labels(crash: Crash, config: Config) -> Iterator[Label]:
+    names = config.labels
+    if name := names.for_crash():
+        reason = f"{tool_name(crash.format)} output" if crash.format else "the report says so"
+        yield Label(name, _RED, "Reports a crash", reason)
+    if name := names.for_fault(crash.fault):
+        fault = FAULTS[crash.fault]
+        reason = "no more is known" if crash.fault is Fault.UNKNOWN else code(crash.kind, 60)
+        yield Label(name, _ORANGE, f"Kind of crash: {fault}", reason)
+    component = crash.facts.get("component", "")
+    if name := names.for_component(component):
+        description = f"The trace places the crash in the {COMPONENTS[component]}"
+        yield Label(name, _BLUE, description, _why_component(crash))
+    for rule in names.rules:
+        if evidence := rule.evidence(crash):
+            reason = ", ".join(f"{text(key)} {code(value, 60)}" for key, value in evidence)
+            yield Label(rule.label, _BLUE, "Set by a rule in crashbot.yml", reason)
+
+
+def history_labels(
+    learned: Iterable[LearnedLabel], matches: Iterable[Match], config: Config
+) -> Iterator[Label]:
+    for label in learned:
+        issues = ", ".join(f"#{number}" for number in label.issues[:3])
+        reason = text(label.reason, 160) + (f": {issues}" if issues else "")
+        yield Label(label.name, _BLUE, "", reason)
+    likely = next((match for match in matches if match.verdict is Verdict.LIKELY), None)
+    if likely and (name := config.labels.for_duplicate()):
+        yield Label(name, _GREY, "Probably the same crash as an earlier issue", f"#{likely.number}")
+
+
+def request_labels(requests: Iterable[Request]) -> Iterator[Label]:
+    for request in requests:
+        if request.label and request.state is State.OPEN:
+            yield Label(request.label, _YELLOW, "Waiting for the reporter", "asked for above")
+
+
+def allowed(
+    labels: Iterable[Label], requests: Sequence[Request], decisions: Decisions
+) -> tuple[Label, ...]:
+    """Each label once, without those that a person removed and has not asked for since."""
+    kept: dict[str, Label] = {}
+    for label in labels:
+        choice = decisions.labels.get(label.name.casefold())
+        if (
+            choice is None
+            or choice.wanted
+            or any(r.asked_at and r.asked_at >= choice.at for r in _using(label.name, requests))
+        ):
+            kept.setdefault(label.name.casefold(), label)
+    return tuple(kept.values())
+
+
+def to_remove(
+    thread: Thread,
+    wanted: Iterable[Label],
+    requests: Sequence[Request],
+    decisions: Decisions,
+    remembered: Mapping[str, Remembered],
+) -> tuple[str, ...]:
+    """The bot's own labels that no longer apply, and a person's once its request is answered."""
+    keep = {label.name.casefold() for label in wanted}
+
+    def is_stale(name: str) -> bool:
+        choice = decisions.labels.get(name.casefold())
+        if choice is None or not choice.wanted:
+            return True
+        return any(
+            request.asked_at is not None
+            or (request.closed_at is not None and request.closed_at > choice.at)
+            or remembered.get(request.key, ("",))[0] == State.OPEN
+            for request in _using(name, requests)
+            if request.state is not State.OPEN
+            and (request.asked_at is None or request.asked_at >= choice.at)
+        )
+
+    return tuple(name for name in thread.labels if name.casefold() not in keep and is_stale(name))
+
+
+def could_set(config: Config, name: str) -> bool:
+    """Whether the bot could ever add a label of this name under this config."""
+    names = config.labels
+    own = [
+        names.for_crash(),
+        names.for_duplicate(),
+        *map(names.for_fault, Fault),
+        *map(names.for_component, COMPONENTS),
+        *(rule.label for rule in names.rules),
+        *(item.label for item in catalogue(config).values()),
+    ]
+    return _is_among(name, own) or matching(names.learn, [name]) is not None
+
+
+def invites_triage(config: Config, name: str) -> bool:
+    """Whether a person who adds this label is asking the bot to look."""
+    requests = (item.label for item in catalogue(config).values())
+    return _is_among(name, [config.labels.for_crash(), *requests])
+
+
+def _is_among(name: str, names: Iterable[str | None]) -> bool:
+    return any(other and other.casefold() == name.casefold() for other in names)
+
+
+def _using(label: str, requests: Iterable[Request]) -> Iterator[Request]:
+    return (each for each in requests if _is_among(label, [each.label]))
+
+
+def _why_component(crash: Crash) -> str:
+    if vm_state := crash.facts.get("vm_state"):
+        return f"vmState {code(vm_state)}"
+    if name := crash.facts.get("pass"):
+        return f"running {code(name, 60)}"
+    frame = crash.top_frame
+    place = frame and (frame.file or frame.function)
+    return code("/".join(place.split("/")[-3:]), 80) if place else "the trace says so"

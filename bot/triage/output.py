@@ -1,0 +1,60 @@
+"""A plan as the JSON that `analyze` and `replay` print. Keys may be added, never changed."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from bot.crash.model import Crash, Frame
+from bot.triage.plan import Plan
+
+
+def plan_json(plan: Plan) -> dict[str, Any]:
+    return {
+        "crash": _crash_json(plan.crash) if plan.crash else None,
+        "labels": [label.name for label in plan.labels],
+        "requests": [request.key for request in plan.requests],
+        "matches": [
+            {
+                "number": match.number,
+                "score": match.score,
+                "verdict": match.verdict.value,
+                "reason": match.reason,
+            }
+            for match in plan.matches
+        ],
+        "comment": plan.comment,
+    }
+
+
+def _crash_json(crash: Crash) -> dict[str, Any]:
+    return _summary(crash) | {
+        "message": crash.message,
+        "frames": _frames_json(crash.frames),
+        "other_stacks": {name: _frames_json(stack) for name, stack in crash.other_stacks.items()},
+        "facts": dict(crash.facts),
+        "files": list(crash.files),
+        "others": [_summary(other) for other in crash.others],
+    }
+
+
+def _summary(crash: Crash) -> dict[str, Any]:
+    return {
+        "format": crash.format,
+        "kind": crash.kind,
+        "fault": crash.fault.value,
+        "top": crash.top,
+        "signature": crash.signature,
+    }
+
+
+def _frames_json(frames: Iterable[Frame]) -> list[dict[str, Any]]:
+    return [
+        {
+            "function": frame.function,
+            "file": frame.file,
+            "line": frame.line,
+            "module": frame.module,
+            "repeats": frame.repeats,
+            "skipped": frame.skipped,
+        }
+        for frame in frames
+    ]

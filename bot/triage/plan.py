@@ -1,0 +1,121 @@
+"""What an issue should look like, and the difference from how it looks now."""
+
+from dataclasses import dataclass, replace
+from itertools import chain
+
+from bot.crash.model import Crash
+from bot.triage import labels as labelling
+from bot.triage.comment import render_comment
+from bot.triage.config import Config, Mode
+from bot.triage.config.model import KnownCrash
+from bot.triage.decisions import Decisions
+from bot.triage.findings import Findings, Match, Verdict
+from bot.triage.labels import Label
+from bot.triage.note import read_note
+from bot.triage.reading import crash_label_added
+from bot.triage.requests import Request, State, review_requests
+from bot.triage.thread import Thread
+
+__all__ = ["Label", "Plan", "make_plan"]
+
+MAX_MATCHES = 10
+
+_NO_FINDINGS, _NO_DECISIONS = Findings(), Decisions()
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    crash: Crash | None = None
+    labels: tuple[Label, ...] = ()
+    """What the bot wants on the issue."""
+    requests: tuple[Request, ...] = ()
+    """The open ones."""
+    matches: tuple[Match, ...] = ()
+    comment: str | None = None
+    """None means that the bot's comment should not exist."""
+    add_labels: tuple[Label, ...] = ()
+    remove_labels: tuple[str, ...] = ()
+
+
+def make_plan(
+    thread: Thread,
+    crash: Crash | None,
+    config: Config,
+    findings: Findings = _NO_FINDINGS,
+    decisions: Decisions = _NO_DECISIONS,
+) -> Plan:
+    """A label on the issue that has no entry in `decisions.labels` is taken to be the bot's."""
+    called_a_crash = crash is not None or crash_label_added(config, decisions)
+    if decisions.ignored:
+        return _in_mode(_withdrawal(thread, crash, decisions), config.mode)
+
+    known = _known_crash(thread, crash, config, decisions)
+    matches = _matches(findings, known, decisions) if crash else ()
+    remembered = read_note(thread)
+    # A duplicate's details belong on the original.
+    unprompted = called_a_crash and not known and not decisions.duplicate_of
+    requests = review_requests(thread, crash, config, decisions, remembered, unprompted=unprompted)
+    if not called_a_crash:
+        requests = [request for request in requests if request.asked_at]
+
+    candidates = chain(
+        labelling.crash_labels(crash, config) if crash else (),
+        labelling.history_labels(
+            findings.learned_labels if crash else (),
+            () if decisions.duplicate_of else matches,
+            config,
+        ),
+        labelling.request_labels(requests),
+    )
+    labels = labelling.allowed(candidates, requests, decisions)
+    comment = None
+    if called_a_crash or requests:
+        comment = render_comment(
+            thread=thread,
+            crash=crash,
+            config=config,
+            labels=labels,
+            requests=requests,
+            matches=matches,
+            known=known,
+            duplicate_of=decisions.duplicate_of,
+        )
+    present = {name.casefold() for name in thread.labels}
+    plan = Plan(
+        crash=crash,
+        labels=labels,
+        requests=tuple(request for request in requests if request.state is State.OPEN),
+        matches=matches,
+        comment=comment,
+        add_labels=tuple(label for label in labels if label.name.casefold() not in present),
+        remove_labels=labelling.to_remove(thread, labels, requests, decisions, remembered),
+    )
+    return _in_mode(plan, config.mode)
+
+
+def _withdrawal(thread: Thread, crash: Crash | None, decisions: Decisions) -> Plan:
+    return Plan(crash, remove_labels=labelling.to_remove(thread, (), (), decisions, {}))
+
+
+def _in_mode(plan: Plan, mode: Mode) -> Plan:
+    if mode is Mode.COMMENT_ONLY:
+        return replace(plan, labels=(), add_labels=(), remove_labels=())
+    return replace(plan, comment=None) if mode is Mode.LABELS_ONLY else plan
+
+
+def _known_crash(
+    thread: Thread, crash: Crash | None, config: Config, decisions: Decisions
+) -> KnownCrash | None:
+    ruled_out = decisions.not_duplicates | {thread.number}
+    candidates = (known for known in config.known_crashes if known.issue not in ruled_out)
+    return next((known for known in candidates if crash and known.holds(crash)), None)
+
+
+def _matches(
+    findings: Findings, known: KnownCrash | None, decisions: Decisions
+) -> tuple[Match, ...]:
+    matches = [m for m in findings.matches if m.number not in decisions.not_duplicates]
+    if known:
+        first = Match(known.issue, "", 1.0, Verdict.LIKELY, "a known crash in the config")
+        matches = [first, *(match for match in matches if match.number != known.issue)]
+    return tuple(matches[:MAX_MATCHES])

@@ -1,0 +1,140 @@
+"""Everything that the people in a thread have handed over, and when."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+from itertools import zip_longest
+
+from bot.crash.model import Crash
+from bot.crash.patterns import Pattern
+from bot.triage.config.requests import Item, Supply
+from bot.triage.escape import code
+from bot.triage.requests.links import linked
+from bot.triage.requests.source import pasted_source
+from bot.triage.thread import Thread
+from bot.triage.wildcards import matching, search
+
+# No post on GitHub is longer than twice this. In a longer file, the middle is log.
+_EDGE = 64 * 1024
+_HTML_COMMENT = Pattern(r"(?s)<!--.*?-->")
+_DISGUISES = (".txt", ".log")
+_DESCRIPTIONS = {
+    Supply.ARCHIVE: "a linked archive",
+    Supply.FILE_SHARE: "a file-sharing link",
+    Supply.GIST: "a gist",
+    Supply.PASTE: "a linked paste",
+    Supply.PLAYGROUND: "a playground link",
+    Supply.REPOSITORY: "a linked repository",
+    Supply.CI: "a CI link",
+    Supply.SOURCE: "source code in the thread",
+    Supply.PROGRAM: "a program in the thread",
+    Supply.TRACE: "the trace in the thread",
+}
+# Other people also paste workarounds and link to code and builds, which reproduce nothing.
+_REPORTER_ONLY = {Supply.REPOSITORY, Supply.CI}
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    description: str
+    """Inert Markdown."""
+    at: datetime | None
+    """None where GitHub does not say when it arrived, as in an edited first post."""
+    content: str = ""
+    """Changes when the evidence does."""
+
+
+@dataclass(frozen=True)
+class _Post:
+    text: str
+    at: datetime | None
+    by_reporter: bool
+
+    @cached_property
+    def links(self) -> list[tuple[Supply | None, str | None]]:
+        links = linked(self.text)
+        return [link for link in links if self.by_reporter or link[0] not in _REPORTER_ONLY]
+
+    @cached_property
+    def source(self) -> set[Supply]:
+        return pasted_source(self.text) if self.by_reporter else set()
+
+
+class Supplied:
+    """Reads each post at most once, and only if some request needs to know."""
+
+    def __init__(self, thread: Thread, crash: Crash | None) -> None:
+        self._crash = crash
+        self._read = {file.name.partition("/")[0] for file in thread.attachments if file.text}
+        self._posts = [_Post(_visible(thread.body), None, by_reporter=True)]
+        people = [c for c in thread.comments if not (c.author.is_bot or c.author.is_us)]
+        for comment, following in zip_longest(people, people[1:]):
+            by_reporter = comment.author.login == thread.author.login
+            at = comment.updated_at
+            # GitHub's times are whole seconds. The reporter's last word in one counts as later.
+            if by_reporter and not (following and following.created_at == at):
+                at += timedelta(milliseconds=1)
+            self._posts.append(_Post(_unquoted(_visible(comment.body)), at, by_reporter))
+
+    def satisfying(self, item: Item) -> list[Evidence]:
+        found = list(self._traces()) if Supply.TRACE in item.satisfied_by else []
+        for post in self._posts:
+            found += self._uploads(item, post)
+            found += _of_kinds(item.satisfied_by, post)
+            if item.pattern and post.by_reporter and (said := search(item.pattern, post.text)):
+                found.append(Evidence(f"the thread says {code(said, 60)}", post.at, post.text))
+        return found
+
+    def waiving(self, item: Item) -> bool:
+        return any(any(_of_kinds(item.waived_by, post)) for post in self._posts)
+
+    def _traces(self) -> Iterator[Evidence]:
+        if self._crash and self._crash.top:
+            description = _DESCRIPTIONS[Supply.TRACE]
+            yield Evidence(description, None, self._crash.source)
+            for post in self._posts:
+                if post.at and post.by_reporter and self._crash.top in post.text:
+                    yield Evidence(description, post.at)
+
+    def _uploads(self, item: Item, post: _Post) -> Iterator[Evidence]:
+        globs = item.files + item.private_files
+        printed = [base_name(path) for path in self._crash.files] if self._crash else []
+        stems = tuple(name.rpartition(".")[0] for name in printed if matching(globs, [name]))
+        for kind, name in post.links:
+            # Had a file that was read held the trace, the request would no longer apply.
+            if not name or (Supply.TRACE in item.satisfied_by and name in self._read):
+                continue
+            spellings = _spellings(name)
+            if kind in item.satisfied_by or matching(globs + stems, spellings):
+                yield Evidence(code(name, 80), post.at, name)
+
+
+def base_name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
+def _of_kinds(kinds: tuple[Supply, ...], post: _Post) -> Iterator[Evidence]:
+    present = {kind for kind, upload in post.links if not upload}
+    for kind in kinds:
+        is_code = kind in {Supply.SOURCE, Supply.PROGRAM}
+        if kind in (post.source if is_code else present):
+            yield Evidence(_DESCRIPTIONS[kind], post.at, post.text)
+
+
+def _spellings(name: str) -> list[str]:
+    """People add `.txt` or `.log` to get a file past GitHub's list of types."""
+    names = [name]
+    while names[-1].lower().endswith(_DISGUISES):
+        names.append(names[-1].rpartition(".")[0])
+    return names
+
+
+def _visible(text: str) -> str:
+    if len(text) > 2 * _EDGE:
+        text = f"{text[:_EDGE]}\n{text[-_EDGE:]}"
+    return _HTML_COMMENT.sub("", text) if "<!--" in text else text
+
+
+def _unquoted(text: str) -> str:
+    return "\n".join(line for line in text.splitlines() if not line.startswith(">"))

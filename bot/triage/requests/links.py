@@ -1,0 +1,83 @@
+"""What a link hands over, judged by its address and the words around it."""
+
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from bot.crash.patterns import Pattern
+from bot.triage.config.requests import Supply
+
+_URL = Pattern(r"(?:https?://|\b(?:godbolt\.org|go\.dev/play)/)[^\s<>()\[\]\"'`]+")
+_UPLOAD = Pattern(r"[\w.:-]+/(?:user-attachments|[\w.-]+/[\w.-]+)/files/\d+/([^?#]+)")
+_ARCHIVE = Pattern(r"(?i)\.(?:zip|tar|tgz|gz|xz|bz2|zst|7z|rar)(?:\.\d+|\.txt|\.log)*$")
+_REPOSITORY = Pattern(
+    r"(?:github\.com|gitlab\.com|codeberg\.org|bitbucket\.org)/[\w.-]+/([\w.-]+)"
+    r"(?:/?$|/?#|/(?:-/)?tree/|/(blob)/)"
+)
+_SAYS_REPRODUCER = Pattern(r"(?i)repro|minimal|test ?case|\b(?:mcve|mre|mwe|sample|demo)\b")
+_SAYS_EXAMPLE = Pattern(r"(?i)\b(?:clone|example|project|repo|repository|code|branch|crate)\b")
+_NAMED_AS_REPRODUCER = Pattern(r"(?i)repro|crash|segfault|(?:^|[-_])(?:bug|ice|issue|mre)")
+_TOOL_OUTPUT = Pattern(
+    r"(?i)\bversion \d|\(https?://\S+ [0-9a-f]{7}|bug report|^(Compiling|Updating) "
+)
+_BUILD_ARTIFACT = Pattern(r"(?i)artifact|/job/|dump|diagnostic|crash|repro")
+
+_HOSTS = {
+    Supply.PLAYGROUND: (
+        r"(?:[\w-]+\.)*(?:godbolt\.org|compiler-explorer\.com)/(?:z/|g/|#.|clientstate/)"
+        r"|play\.rust-lang\.org/\?.*(?:gist|code)=|(?:go\.dev/play|(?:go)?play\.golang\.(?:org|com))/p/"
+        r"|(?:sharplab\.io|dotnetfiddle\.net|swiftfiddle\.com|ideone\.com|pl\.kotl\.in)/."
+        r"|wandbox\.org/permlink/|(?:stackblitz\.com|codesandbox\.io|replit\.com)/."
+        r"|colab\.research\.google\.com/.|alive2\.llvm\.org/ce/z/"
+    ),
+    Supply.GIST: r"gist\.github(?:usercontent)?\.com/.",
+    Supply.PASTE: r"(?:pastebin\.com|paste\.[\w.]+|[dh]paste\.\w+|hastebin\.com|bpa\.st|mclo\.gs)/.",
+    Supply.FILE_SHARE: (
+        r"(?:drive\.google\.com|docs\.google\.com/(?:file|uc)|1drv\.ms|onedrive\.live\.com"
+        r"|(?:[\w-]+\.)*(?:box\.com|dropbox\.com|sharepoint\.com|wetransfer\.com|mediafire\.com)"
+        r"|we\.tl|mega\.nz|gofile\.io|pan\.baidu\.com|drive\.proton\.me|icloud\.com/iclouddrive)[/?]."
+    ),
+    Supply.CI: (
+        r"github\.com/[^/]+/[^/]+/(?:actions/)?runs/\d|[^/]+/.*_build/results|helix[\w.-]*/."
+        r"|[^/]+/(?:.*/)?job/.+/\d+|[^/]+/.*/-/(?:jobs|pipelines)/\d|[^/]+/.*builders/.+/builds/\d"
+        r"|(?:buildkite\.com|cirrus-ci\.com|(?:app\.)?circleci\.com|ci\.appveyor\.com"
+        r"|(?:app\.)?travis-ci\.\w+|ci\.chromium\.org|build\.golang\.org/log)/."
+    ),
+}
+_KNOWN_HOSTS = {kind: Pattern(pattern) for kind, pattern in _HOSTS.items()}
+
+
+def linked(text: str) -> Iterator[tuple[Supply | None, str | None]]:
+    """The kind of each link that supplies something, and the file's name if it is an upload."""
+    previous = ""
+    for line in filter(None, map(str.strip, text.splitlines())):
+        for url in _URL.findall(line) if "/" in line else ():
+            address = url.split("://", 1)[-1].removeprefix("www.").rstrip(".,;:!?*")
+            if upload := _UPLOAD.match(address):
+                name = unquote(upload[1])
+                yield Supply.ARCHIVE if _ARCHIVE.search(name) else None, name
+            elif kind := _kind(address, line, previous):
+                yield kind, None
+        if not line.startswith("```"):
+            previous = line
+
+
+def _kind(address: str, line: str, previous: str) -> Supply | None:
+    # An archive elsewhere is usually the release that the reporter installed.
+    if _ARCHIVE.search(address) and _BUILD_ARTIFACT.search(address):
+        return Supply.ARCHIVE
+    for kind, pattern in _KNOWN_HOSTS.items():
+        if pattern.match(address):
+            return kind
+    return Supply.REPOSITORY if _is_reproducer(address, line, previous) else None
+
+
+def _is_reproducer(address: str, line: str, previous: str) -> bool:
+    """Repositories are linked for many reasons, and version banners print their own."""
+    repository = _REPOSITORY.match(address)
+    if not repository or _TOOL_OUTPUT.search(line):
+        return False
+    words = _URL.sub("", f"{previous} {line}")
+    if _SAYS_REPRODUCER.search(words) or _NAMED_AS_REPRODUCER.search(repository[1]):
+        return True
+    is_one_file = repository[2]
+    return not is_one_file and bool(_SAYS_EXAMPLE.search(words))
