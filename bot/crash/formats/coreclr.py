@@ -1,0 +1,156 @@
+"""CoreCLR ending a process: fatal errors, stack overflows, fail-fasts and its own assertions."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from bot.crash import signals
+from bot.crash.formats.base import Evidence, Trace
+from bot.crash.formats.dotnet_frames import read_frame
+from bot.crash.formats.exceptions import Thrown
+from bot.crash.formats.runs import find_lines, frame_runs, join_message, known
+from bot.crash.model import Fault, Frame
+from bot.crash.patterns import Pattern
+
+TRIGGERS = (
+    r"Assert failure\(PID ",
+    r"Fatal error\.",
+    r"Internal CLR error",
+    r"Stack overflow\.",
+    r"Process (?:is )?terminat",
+    r"internal error in the \.NET Runtime",
+)
+_BANNER = Pattern(
+    r"(?m)Assert failure\(PID .*?\): *(?P<assertion>.*)"
+    r"|^(?P<overflow>Stack overflow\.$|Process is terminat\w+ due to StackOverflowException)"
+    r"|^(?P<failfast>Process terminated\.) ?(?P<reason>.*)"
+    r"|^(?P<fatal>Fatal error\.) ?(?P<error>.*)"
+    r"|(?P<internal>Internal CLR error\. \(0x|internal error in the \.NET Runtime)"
+)
+_JIT_ASSERTION = Pattern(r"Assertion failed '(.*)' in '(.*?)'(?: during '(.*?)')?(?: \(IL size|$)")
+_NATIVE_FRAME = Pattern(r"(\S+|<no module>)! (.+?) \+ 0x([0-9A-Fa-f]{1,16}) \(0x")
+_SOURCE = Pattern(r"File: (.+?)(?::| Line: )(\d+)$")
+_EXCEPTION = Pattern(r"(System\.[\w.]+Exception): (.*)")
+_REPEATS = Pattern(r"Repeat(?:ed)? (\d{1,9}) times:")
+_DUMP = Pattern(r"(?:\[createdump\] )?Writing .* to file (\S+)")
+_DUMP_FAILURE = Pattern(r"\[createdump\] .*(?:FAILED|Failure|[Cc]ould not)")
+_MAX_LINES_TO_STACK = 8
+_MAX_ASSERTION_LINES = 60
+
+
+def parse(lines: Sequence[str]) -> Iterator[Trace]:
+    """Each report, with what `createdump` said after it."""
+    starts = list(find_lines(_BANNER, lines))
+    for start, end in pairwise([*starts, len(lines)]):
+        if trace := _report(lines, start, end):
+            trace.facts["runtime"] = "CoreCLR"
+            _read_createdump(trace, lines[trace.end : min(end, trace.end + _MAX_LINES_TO_STACK)])
+            yield trace
+
+
+def _report(lines: Sequence[str], start: int, end: int) -> Trace | None:
+    if not (banner := _BANNER.search(lines[start])):
+        return None
+    trace = Trace("dotnet", "fatal error", Fault.INTERNAL_ERROR, Evidence.BANNER, start, start + 1)
+    if "Assert failure(" in banner[0]:
+        _describe_assertion(trace, banner["assertion"], lines[start + 1 : end])
+        return trace
+    stack_start = _add_managed_stack(trace, lines, end)
+    # Since .NET 10 the reason has a line of its own.
+    reason = join_message([banner["reason"] or banner["error"], *lines[start + 1 : stack_start]])
+    if banner["overflow"]:
+        trace.kind, trace.fault = "stack overflow", Fault.STACK_OVERFLOW
+    elif banner["failfast"]:
+        _describe_fail_fast(trace, reason)
+    else:
+        _describe_fatal_error(trace, lines[start] if banner["internal"] else reason or "")
+    # Other programs also say "Fatal error." and "Process terminated."
+    is_certain = trace.kind not in ("fatal error", "fail-fast") or trace.frames
+    return trace if is_certain else None
+
+
+def _add_managed_stack(trace: Trace, lines: Sequence[str], end: int) -> int:
+    """Attach the stack under the banner, and return its first line."""
+    below = lines[trace.end : end]
+    if not any(map(read_frame, below[:_MAX_LINES_TO_STACK])):
+        return min(trace.end + (lines[trace.start] == "Fatal error."), end)
+    run = next(frame_runs(below, read_frame, lambda line: "Exception: " in line))
+    first = trace.end + run.start
+    trace.frames, trace.end = _count_repeats(below[: run.end]), trace.end + run.end
+    return first
+
+
+def _count_repeats(lines: Sequence[str]) -> list[Frame]:
+    """A cycle is printed once, between two rules, under "Repeated N times:"."""
+    frames = []
+    repeats, rules = 1, 0
+    for line in lines:
+        if frame := read_frame(line):
+            frames.append(replace(frame, repeats=repeats))
+        elif count := _REPEATS.match(line):
+            repeats, rules = int(count[1]), 0
+        elif line.startswith("-----") and (rules := rules + 1) == 2:
+            repeats = 1
+    return frames
+
+
+def _describe_fail_fast(trace: Trace, reason: str | None) -> None:
+    trace.kind, trace.fault, trace.message = "fail-fast", Fault.ABORT, reason
+    if reason and reason.lower().startswith("assertion failed"):
+        trace.kind, trace.fault = "assertion", Fault.ASSERTION
+        trace.message = reason[len("assertion failed") :].lstrip(". ") or None
+        trace.facts |= known(assertion=trace.message)
+
+
+def _describe_fatal_error(trace: Trace, reason: str) -> None:
+    trace.message = reason or None
+    trace.facts["runtime_fault"] = "yes"
+    if exception := _EXCEPTION.match(reason):
+        thrown = Thrown(exception[1], exception[2], trace.start, trace.end)
+        trace.kind, trace.fault = thrown.name or trace.kind, thrown.fault
+        trace.message = thrown.message
+    elif "Internal CLR error" in reason or "internal error in the .NET" in reason:
+        trace.kind = "internal CLR error"
+        trace.message = "0x80131506" if "80131506" in reason else None
+    elif reason.startswith("0x") and (cause := signals.from_text(reason)):
+        trace.kind, trace.fault = cause.kind, cause.fault
+
+
+def _describe_assertion(trace: Trace, text: str, below: Sequence[str]) -> None:
+    trace.kind, trace.fault = "assertion", Fault.ASSERTION
+    if jit := _JIT_ASSERTION.match(text):
+        # The method is what the JIT was given, and no part of the crashing stack.
+        text = jit[1]
+        trace.facts |= known(component="jit", compiling=jit[2], **{"pass": jit[3]})
+    trace.message = text or None
+    trace.facts |= known(assertion=text, runtime_fault="yes")
+    last_known = 0
+    for count, line in enumerate(below[:_MAX_ASSERTION_LINES], 1):
+        if frame := _NATIVE_FRAME.match(line):
+            trace.frames.append(_native_frame(*frame.groups()))
+        elif source := _SOURCE.match(line):
+            trace.facts["location"] = f"{source[1]}:{source[2]}"
+        elif not line.startswith("Image: "):
+            continue
+        last_known = count
+        if line.startswith("Image: "):
+            break
+    trace.end += last_known
+
+
+def _native_frame(module: str, function: str, offset: str) -> Frame:
+    if function == "<no symbol>":
+        return Frame()
+    return Frame(function, module=module, offset=int(offset, 16))
+
+
+def _read_createdump(trace: Trace, below: Sequence[str]) -> None:
+    end = trace.end
+    for count, line in enumerate(below, 1):
+        if dump := _DUMP.match(line):
+            trace.files.append(dump[1])
+        elif _DUMP_FAILURE.match(line):
+            trace.facts["files_failed"] = "yes"
+        else:
+            continue
+        trace.end = end + count

@@ -1,0 +1,68 @@
+"""What the exceptions of .NET, Java, Python and JavaScript have in common."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from bot.crash.formats.base import Evidence, Trace
+from bot.crash.model import Fault, Frame
+
+_FAULTS = {
+    "AccessViolationException": Fault.SEGFAULT,
+    "AssertionError": Fault.ASSERTION,
+    "ExecutionEngineException": Fault.INTERNAL_ERROR,
+    "MemoryError": Fault.OUT_OF_MEMORY,
+    "OutOfMemoryError": Fault.OUT_OF_MEMORY,
+    "OutOfMemoryException": Fault.OUT_OF_MEMORY,
+    "RecursionError": Fault.STACK_OVERFLOW,
+    "StackOverflowError": Fault.STACK_OVERFLOW,
+    "StackOverflowException": Fault.STACK_OVERFLOW,
+}
+# V8 and Python 2 have no type for running out of stack.
+_OVERFLOW_MESSAGES = ("Maximum call stack size exceeded", "maximum recursion depth exceeded")
+
+
+@dataclass(slots=True)
+class Thrown:
+    """One exception of a chain, printed in `lines[start:end]`."""
+
+    type: str | None
+    """None where the line that names it was lost."""
+    message: str | None
+    start: int
+    end: int
+    frames: list[Frame] = field(default_factory=list)
+    """Innermost first."""
+
+    @property
+    def name(self) -> str | None:
+        """The type without its namespace, unless that leaves too little, as of `socket.error`."""
+        if not self.type:
+            return None
+        name = self.type.rpartition(".")[2]
+        return name if name[:1].isupper() else self.type
+
+    @property
+    def fault(self) -> Fault:
+        if self.message and self.message.startswith(_OVERFLOW_MESSAGES):
+            return Fault.STACK_OVERFLOW
+        return _FAULTS.get(self.name or "", Fault.EXCEPTION)
+
+
+def chain_trace(format_key: str, chain: Sequence[Thrown], *, uncaught: bool) -> Trace:
+    """The report of a chain of exceptions, given from the outermost to the root cause."""
+    outermost = chain[0]
+    root = next((thrown for thrown in reversed(chain) if thrown.type), outermost)
+    evidence = Evidence.ERROR if root.type else Evidence.FRAMES
+    trace = Trace(
+        format=format_key,
+        kind=root.name or "exception",
+        fault=root.fault,
+        evidence=Evidence.BANNER if uncaught else evidence,
+        start=min(thrown.start for thrown in chain),
+        end=max(thrown.end for thrown in chain),
+        message=root.message,
+        frames=next((thrown.frames for thrown in reversed(chain) if thrown.frames), []),
+    )
+    if outermost.name and outermost.name != root.name:
+        trace.facts["exception"] = outermost.name
+    return trace

@@ -1,0 +1,156 @@
+"""Exceptions on the JVM and Android, with their causes."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.crash.formats.base import Evidence, Format, Trace
+from bot.crash.formats.exceptions import Thrown, chain_trace
+from bot.crash.formats.runs import (
+    Run,
+    find_lines,
+    frame_runs,
+    join_message,
+    line_number,
+    lines_above,
+)
+from bot.crash.model import Frame
+from bot.crash.patterns import Pattern
+
+_SOURCE = r"[^\s():]+\.(?:java|kts?|scala|groovy|gradle|clj[cs]?|aj|jsp|xtend)"
+_PLACE = rf"(?:{_SOURCE}|Native Method|Unknown Source|SourceFile|<generated>)"
+# Shrinkers such as R8 put any word, or none, in place of the file's name.
+_FRAME = Pattern(
+    rf"(?:at )+(?:[\w.@-]*/){{0,2}}([\pL_$][^\s(]*\.[^\s(]+) ?"
+    rf"\((?:({_PLACE})(?::(-?\d+))?|[\w$.-]*:(\d+))\)"
+)
+_TYPE = r"(?:[a-z_][\w$]*\.)+[A-Z][\w$]*"
+_ERROR_TYPE = r"(?:[a-z_][\w$]*\.)+[\w$]*(?:Exception|Error|Throwable|Failure)[\w$]*"
+_THREAD = r'Exception in thread "(?P<thread>.*?)":? '
+_HEADER = Pattern(
+    rf"(?:(?:^|{_THREAD}|Caused by:? |Suppressed: )(?P<type>{_TYPE})"
+    rf"|(?:^|[\s\[(:])(?P<error>{_ERROR_TYPE})"
+    r"|(?:Caused by|Fatal Exception): (?P<obfuscated>[\w$.]+))(?::\s*(?P<message>.*)|$)"
+)
+_ANDROID_BANNER = Pattern(r"(?:FATAL EXCEPTION(?: IN SYSTEM PROCESS)?|Fatal Exception): (.*)")
+_UNCAUGHT = Pattern(rf"{_THREAD}{_TYPE}")
+_THREAD_DUMP = Pattern(r'^java\.lang\.Thread\.State: |^".*" .*\b(?:prio|tid|Id)=|^- (?:lock|wait)')
+_MAX_HEADER_LINES = 12
+_MIN_BARE_FRAMES = 3
+
+
+def read_frame(line: str) -> Frame | None:
+    """Read `at java.base/java.util.List.get(List.java:12)`."""
+    if not line.startswith("at ") or not (match := _FRAME.match(line)):
+        return None
+    function, place, number, shrunk_number = match.groups()
+    file = place if "." in place else None
+    return Frame(function, file, line_number(number or shrunk_number))
+
+
+def parse(lines: Sequence[str]) -> Iterator[Trace]:
+    covered: set[int] = set()
+    for chain in _chains(lines):
+        trace = _trace(lines, chain)
+        covered.update(range(trace.start, trace.end))
+        if trace.evidence > Evidence.FRAMES or len(trace.frames) >= _MIN_BARE_FRAMES:
+            yield trace
+    for index in find_lines(_UNCAUGHT, lines):
+        if index not in covered and (thrown := _thrown(lines, index, index + 1)):
+            yield _trace(lines, [thrown])
+
+
+def _chains(lines: Sequence[str]) -> Iterator[list[Thrown]]:
+    chain: list[Thrown] = []
+    in_suppressed = False
+    for thrown in _exceptions(lines):
+        header = lines[thrown.start]
+        if chain and header.startswith("Suppressed: "):
+            chain[-1].end, in_suppressed = thrown.end, True
+        elif chain and header.startswith("Caused by"):
+            if in_suppressed and not _wraps(chain[-1], thrown):
+                chain[-1].end = thrown.end
+            else:
+                chain.append(thrown)
+                in_suppressed = False
+        else:
+            if chain:
+                yield chain
+            chain, in_suppressed = [thrown], False
+    if chain:
+        yield chain
+
+
+def _wraps(outer: Thrown, cause: Thrown) -> bool:
+    """Whether a cause printed after a suppressed exception belongs to `outer` and not to it.
+
+    Only indentation says so, and that rarely survives. Failing a quotation in the message, the
+    cause is taken to be the suppressed exception's, which at worst blames a wrapper.
+    """
+    return bool(cause.type and cause.type in (outer.message or ""))
+
+
+def _exceptions(lines: Sequence[str]) -> Iterator[Thrown]:
+    floor = 0
+    for run in frame_runs(lines, read_frame, _ends_stack):
+        above = lines_above(lines, run.start, floor, _MAX_HEADER_LINES)
+        floor = run.end
+        if not any(_THREAD_DUMP.search(lines[index]) for index in above[:3]):
+            yield _with_header(lines, run, above)
+            yield from _frameless_cause(lines, run.end)
+
+
+def _ends_stack(line: str) -> bool:
+    return bool(_HEADER.search(line) or line.startswith(('"', "Caused by", "Suppressed: ")))
+
+
+def _with_header(lines: Sequence[str], run: Run, above: list[int]) -> Thrown:
+    headers = (_thrown(lines, index, run.start) for index in above)
+    thrown = next(filter(None, headers), None) or Thrown(None, None, run.start, run.end)
+    thrown.frames, thrown.end = run.frames, run.end
+    return thrown
+
+
+def _frameless_cause(lines: Sequence[str], end: int) -> Iterator[Thrown]:
+    """A cause right after a stack that has no frames of its own, or was cut off before them."""
+    for index in range(end, min(end + 2, len(lines))):
+        below = lines[index + 1 : index + 1 + _MAX_HEADER_LINES]
+        is_last = lines[index].startswith("Caused by") and not any(map(read_frame, below))
+        if is_last and (thrown := _thrown(lines, index, index + 1)):
+            yield thrown
+
+
+def _thrown(lines: Sequence[str], index: int, end: int) -> Thrown | None:
+    if not (match := _HEADER.search(lines[index])):
+        return None
+    message = match["message"] and join_message([match["message"], *lines[index + 1 : end]])
+    type_name = match["type"] or match["error"] or match["obfuscated"]
+    return Thrown(type_name, message or None, index, end)
+
+
+def _trace(lines: Sequence[str], chain: list[Thrown]) -> Trace:
+    start = chain[0].start
+    thread = None
+    if uncaught := _UNCAUGHT.search(lines[start]):
+        thread = uncaught["thread"]
+    for index in (start, *lines_above(lines, start, 0, 2)):
+        if banner := _ANDROID_BANNER.search(lines[index]):
+            thread, start = "" if index == start else banner[1], index
+            break
+    # .NET for Android rethrows a managed exception through Java; its own report says more.
+    is_proxy = any(thrown.name == "JavaProxyThrowable" for thrown in chain)
+    trace = chain_trace("java", chain, uncaught=thread is not None)
+    trace.start = start
+    if is_proxy:
+        trace.evidence = Evidence.FRAMES
+    if thread:
+        trace.facts["thread"] = thread
+    return trace
+
+
+FORMAT = Format(
+    triggers=(
+        rf"at [^\s(]+ ?\({_PLACE}[:)]",
+        r"at [^\s(]+\([\w$.-]*:\d+\)",
+        "Exception in thread ",
+    ),
+    parse=parse,
+)

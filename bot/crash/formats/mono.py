@@ -1,0 +1,165 @@
+"""Mono's report of a signal or a failed assertion in native code."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from bot.crash import signals
+from bot.crash.formats.base import Evidence, Trace
+from bot.crash.formats.dotnet_frames import read_frame
+from bot.crash.formats.frames import darwin_frame, execinfo_frame, gdb_frame, lldb_frame
+from bot.crash.formats.runs import find_lines, known
+from bot.crash.model import Fault, Frame
+from bot.crash.patterns import Pattern
+
+TRIGGERS = (
+    r"\* Assertion(?: at |: )",
+    r"Got a SIG[A-Z]+ while executing native code",
+    r"Stacktrace:",
+    r"Native stacktrace:",
+)
+_PART = Pattern(
+    r"(?m)\* Assertion at (?P<location>.+?:\d+), condition [`'](?P<condition>.*?)(?:' not met.*)?$"
+    r"|\* Assertion: (?P<claim>.+?)(?: at (?P<place>\S+:\d+))?$"
+    r"|Got a (?P<signal>SIG[A-Z]+) while executing native code"
+    r"|(?:^|: )(?P<managed>(?:Managed )?Stacktrace:)$"
+    r"|(?P<native>Native stacktrace:)"
+    r"|(?P<debugger>Debug info from [gl]l?db:|External Debugger Dump:)"
+)
+_DLADDR_FRAME = Pattern(r"0x[0-9a-f]+ - (?:Unknown|(.+?) : (\S+))$")
+_DEBUGGER_THREAD = Pattern(r"Thread \d+ \(|\*? ?thread #\d")
+_HANDLERS = ("mono_handle_native_", "mono_sigsegv_signal_handler", "sigabrt_signal_handler")
+_MAX_GAP = 25
+_MAX_DEBUGGER_LINES = 2000
+
+
+@dataclass(slots=True)
+class _Report:
+    """The parts of one report. Their order has changed over the years, and any may be missing."""
+
+    start: int
+    end: int
+    parts: set[str] = field(default_factory=set)
+    facts: dict[str, str] = field(default_factory=dict)
+    stacks: dict[str, list[Frame]] = field(default_factory=dict)
+
+
+def parse(lines: Sequence[str]) -> Iterator[Trace]:
+    """Each report that has more than a heading which other programs use too."""
+    for report in _reports(lines):
+        is_mono = report.facts or report.stacks.get("native") or _is_mono_stack(lines, report)
+        if is_mono:
+            yield _trace(report)
+
+
+def _is_mono_stack(lines: Sequence[str], report: _Report) -> bool:
+    """Only the crash handler prints `<0x...>` offsets straight under "Stacktrace:"."""
+    below = [line for line in lines[report.start + 1 : report.end] if line]
+    return bool(below) and below[0].startswith("at ") and "0x" in below[0].rpartition("<")[2]
+
+
+def _reports(lines: Sequence[str]) -> Iterator[_Report]:
+    report: _Report | None = None
+    starts = list(find_lines(_PART, lines))
+    for index, end in zip(starts, [*starts[1:], len(lines)], strict=False):
+        if not (match := _PART.search(lines[index])):
+            continue
+        part = next(
+            (p for p in ("signal", "managed", "native", "debugger") if match[p]), "assertion"
+        )
+        if report and _is_over(report, part, index):
+            yield report
+            report = None
+        report = report or _Report(index, index)
+        report.parts.add(part)
+        report.facts |= known(
+            signal=match["signal"],
+            assertion=match["condition"] or match["claim"],
+            location=match["location"] or match["place"],
+        )
+        report.stacks[part], size = _read_stack(part, lines[index + 1 : end])
+        report.end = index + 1 + size
+    if report:
+        yield report
+
+
+def _is_over(report: _Report, part: str, index: int) -> bool:
+    is_far = index - report.end > (_MAX_DEBUGGER_LINES if "debugger" in report.parts else _MAX_GAP)
+    return is_far or part in report.parts or (part == "assertion" and any(report.stacks.values()))
+
+
+def _read_stack(part: str, lines: Sequence[str]) -> tuple[list[Frame], int]:
+    """The frames under a part's heading, and how many lines they take."""
+    if part == "debugger":
+        return _crashed_thread(lines[:_MAX_DEBUGGER_LINES])
+    if part not in ("managed", "native"):
+        return [], 0
+    read = read_frame if part == "managed" else _native_frame
+    frames, size, gap = [], 0, 0
+    for count, line in enumerate(lines, 1):
+        if frame := read(line):
+            frames.append(frame)
+            size, gap = count, 0
+        elif line and ((gap := gap + 1) > 3 or "Exception: " in line):
+            break
+    return frames, size
+
+
+def _native_frame(line: str) -> Frame | None:
+    if match := _DLADDR_FRAME.match(line):
+        return Frame(match[2] if match[2] not in ("", "(null)") else None, module=match[1] or None)
+    return darwin_frame(line) or execinfo_frame(line)
+
+
+def _crashed_thread(lines: Sequence[str]) -> tuple[list[Frame], int]:
+    """Mono has a debugger print every thread. The one that crashed is in Mono's handler."""
+    frames: list[Frame] = []
+    size = 0
+    for count, line in enumerate(lines, 1):
+        if _DEBUGGER_THREAD.match(line):
+            if _is_in_handler(frames):
+                break
+            frames = []
+        elif "#" in line and (frame := gdb_frame(line) or lldb_frame(line)):
+            frames.append(frame)
+            size = count
+    return (frames, size) if _is_in_handler(frames) else ([], 0)
+
+
+def _is_in_handler(frames: list[Frame]) -> bool:
+    return any((frame.function or "").startswith(_HANDLERS) for frame in frames)
+
+
+def _trace(report: _Report) -> Trace:
+    trace = Trace(
+        "dotnet", "native crash", Fault.UNKNOWN, Evidence.BANNER, report.start, report.end
+    )
+    trace.facts = report.facts | {"runtime": "Mono", "runtime_fault": "yes"}
+    trace.frames = _merged_stack(report.stacks)
+    if assertion := report.facts.get("assertion"):
+        trace.kind, trace.fault, trace.message = "assertion", Fault.ASSERTION, assertion
+    elif cause := signals.from_name(report.facts.get("signal", "")):
+        trace.kind, trace.fault = cause.kind, cause.fault
+    return trace
+
+
+def _merged_stack(stacks: dict[str, list[Frame]]) -> list[Frame]:
+    """The native calls that managed code made, then the managed calls."""
+    candidates = (stacks.get("debugger", []), stacks.get("native", []))
+    native = max(candidates, key=lambda frames: sum(bool(frame.function) for frame in frames))
+    if not (managed := stacks.get("managed")):
+        return native
+    return native[: _managed_boundary(native)] + managed
+
+
+def _managed_boundary(native: list[Frame]) -> int:
+    """Where the native stack reaches JIT-compiled code, which belongs to no module."""
+    has_left_handler = False
+    for index, frame in enumerate(native):
+        name = frame.function or ""
+        if "runtime_invoke" in name or name in ("mono_main", "mono_runtime_exec_main"):
+            return index
+        if has_left_handler and not name and frame.module in (None, "???"):
+            return index
+        is_handler = not name or "sig" in name or "crash" in name or "wait" in name
+        has_left_handler = has_left_handler or not is_handler
+    return len(native)

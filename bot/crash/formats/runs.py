@@ -1,0 +1,85 @@
+"""Runs of frames among other lines, and the messages above them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from bot.crash.model import Frame
+from bot.crash.patterns import Pattern, encode
+
+# Wrapping and interleaved output put a few foreign lines between the frames of one stack.
+_MAX_GAP = 4
+_MAX_MESSAGE_LINES = 3
+
+
+@dataclass(slots=True)
+class Run:
+    """The frames printed in `lines[start:end]`, in the order printed."""
+
+    start: int
+    end: int
+    frames: list[Frame]
+
+
+def find_lines(pattern: Pattern, lines: Sequence[str]) -> Iterator[int]:
+    """The index of each line that holds `pattern`, which needs `(?m)` to use `^` or `$`.
+
+    One search of the joined text is far cheaper than one for each line.
+    """
+    data = encode("\n".join(lines))
+    index = position = 0
+    while (found := pattern.locate(data, position)) >= 0:
+        index += data.count(b"\n", position, found)
+        yield index
+        index += 1
+        position = data.find(b"\n", found) + 1
+        if not position:
+            return
+
+
+def frame_runs(
+    lines: Sequence[str],
+    read: Callable[[str], Frame | None],
+    ends_run: Callable[[str], object],
+) -> Iterator[Run]:
+    """Each stack whose frames `read` knows. A line that `ends_run` separates two stacks."""
+    run: Run | None = None
+    gap = 0
+    for index, line in enumerate(lines):
+        if not line:
+            continue
+        if frame := read(line):
+            run = run or Run(index, index, [])
+            run.frames.append(frame)
+            run.end, gap = index + 1, 0
+        elif run and ((gap := gap + 1) > _MAX_GAP or ends_run(line)):
+            yield run
+            run = None
+    if run:
+        yield run
+
+
+def lines_above(lines: Sequence[str], index: int, floor: int, count: int) -> list[int]:
+    """The indexes of up to `count` lines with text above `index`, nearest first, from `floor`."""
+    reach = max(floor, index - 2 * count)
+    return [above for above in range(index - 1, reach - 1, -1) if lines[above]][:count]
+
+
+def join_message(lines: Sequence[str]) -> str | None:
+    """The start of a message that spans lines, as one line. A blank line ends it."""
+    kept: list[str] = []
+    for line in lines[: _MAX_MESSAGE_LINES + 1]:
+        if text := line.strip():
+            kept.append(text)
+        elif kept:
+            break
+    return " ".join(kept[:_MAX_MESSAGE_LINES]) or None
+
+
+def line_number(digits: str) -> int | None:
+    """A printed line number. Runtimes print 0 for one that they do not know."""
+    return int(digits) or None if digits.isdecimal() and len(digits) < 10 else None
+
+
+def known(**facts: str | None) -> dict[str, str]:
+    """The facts that have a value."""
+    return {key: value for key, value in facts.items() if value}
