@@ -1,5 +1,7 @@
 """Duplicate marks: the chains that they form and the crash groups that they join."""
 
+from dataclasses import dataclass
+
 import sqlalchemy as sa
 
 from bot.store.index_tables import duplicate_marks, issues
@@ -30,6 +32,40 @@ _JOIN_GROUP = (
         group_key=sa.case((issues.c.signature.is_not(None), sa.bindparam("key", type_=sa.Text))),
     )
 )
+
+
+@dataclass(frozen=True, slots=True)
+class CrashGroup:
+    """Issues with one `group_key`, described by the first one's crash."""
+
+    key: str
+    issues: int
+    first: int
+    last: int
+    kind: str
+    top: str | None
+    message: str | None
+
+
+def largest_groups(connection: sa.Connection, repository_id: int, limit: int) -> list[CrashGroup]:
+    """The groups of several issues, largest first."""
+    size, first = sa.func.count().label("size"), sa.func.min(issues.c.number).label("first")
+    sizes = (
+        sa.select(issues.c.group_key, size, first, sa.func.max(issues.c.number))
+        .where(_OF_REPOSITORY, issues.c.group_key.is_not(None))
+        .group_by(issues.c.group_key)
+        .having(size > 1)
+        .order_by(size.desc(), first)
+        .limit(limit)
+        .subquery()
+    )
+    described = (
+        sa.select(sizes, *issues.c["kind", "top", "message"])
+        .join(issues, _OF_REPOSITORY & (issues.c.number == sizes.c.first))
+        .order_by(sizes.c.size.desc(), sizes.c.first)
+    )
+    rows = connection.execute(described, {"repository": repository_id})
+    return [CrashGroup(*row) for row in rows]
 
 
 def chain(connection: sa.Connection, repository_id: int, number: int) -> list[int]:

@@ -41,7 +41,9 @@ issues = Table(
     # The parser, the profile layout and the settings that the row was indexed with.
     Column("version", AnyText, nullable=False),
     Index("indexed_issues_by_signature", "repository_id", "signature", "number"),
-    Index("indexed_issues_by_group", "repository_id", "group_key", "created_at", "closed_at"),
+    Index(
+        "indexed_issues_by_group", "repository_id", "group_key", "number", "created_at", "closed_at"
+    ),
     Index("indexed_issues_by_original", "repository_id", "duplicate_of"),
     Index("indexed_issues_by_version", "repository_id", "version"),
 )

@@ -31,7 +31,7 @@ def upgrade() -> None:
     )
     for name, columns in {
         "signature": ["signature", "number"],
-        "group": ["group_key", "created_at", "closed_at"],
+        "group": ["group_key", "number", "created_at", "closed_at"],
         "original": ["duplicate_of"],
         "version": ["version"],
     }.items():

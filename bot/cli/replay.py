@@ -1,0 +1,65 @@
+"""`crashbot replay`: what the bot would have done on a tracker's history."""
+
+import json
+from collections.abc import Iterable
+from typing import BinaryIO
+
+import click
+import sqlalchemy as sa
+from rich.console import Console
+from rich.progress import track
+
+from bot.cli.files import load_config
+from bot.cli.replay_report import ROWS, report
+from bot.reconcile import replay as replaying
+from bot.reconcile.replay_export import open_export
+from bot.reconcile.replay_records import ExportError
+from bot.reconcile.replay_summary import Summary
+from bot.store.index_groups import largest_groups
+from bot.triage.output import plan_json
+from bot.triage.plan import Plan
+from bot.triage.thread import Thread
+
+
+@click.command()
+@click.argument("file", type=click.File("rb"))
+@click.option("--config", "config_path", metavar="FILE", help="The crashbot.yml to try.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object an issue.")
+def replay(file: BinaryIO, config_path: str | None, as_json: bool) -> None:
+    """Show what the bot would have done on a tracker's history.
+
+    Triages an issue export offline, each issue knowing only what came before it. FILE (- is
+    standard input) holds JSON Lines, or what either of these prints:
+
+    \b
+      gh api --paginate 'repos/OWNER/REPO/issues?state=all&per_page=100'
+      gh issue list --state all --limit 10000 \\
+        --json number,title,body,labels,createdAt,closedAt,stateReason
+    """
+    config = load_config(config_path)
+    try:
+        with open_export(file) as export, replaying.scratch_database() as engine:
+            plans = replaying.replay(export, config, engine)
+            if as_json:
+                _print_json(plans)
+            else:
+                _print_summary(plans, len(export), engine)
+    except ExportError as error:
+        raise click.ClickException(f"{file.name}: {error}") from None
+
+
+def _print_json(plans: Iterable[tuple[Thread, Plan]]) -> None:
+    for thread, plan in plans:
+        click.echo(json.dumps({"number": thread.number, **plan_json(plan)}))
+
+
+def _print_summary(plans: Iterable[tuple[Thread, Plan]], total: int, engine: sa.Engine) -> None:
+    summary, errors = Summary(), Console(stderr=True)
+    shown = errors.is_terminal
+    for thread, plan in track(
+        plans, "Replaying", total, console=errors, transient=True, disable=not shown
+    ):
+        summary.add(thread, plan)
+    with engine.connect() as connection:
+        groups = largest_groups(connection, replaying.REPOSITORY_ID, ROWS)
+    Console().print(*report(summary, groups), sep="\n")

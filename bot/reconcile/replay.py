@@ -1,0 +1,52 @@
+"""Triage a tracker's history in order, each issue knowing only what came before it."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from bot.store.index import CrashIndex
+from bot.store.schema import metadata
+from bot.triage.config import Config
+from bot.triage.plan import Plan, make_plan
+from bot.triage.reading import read_crash
+from bot.triage.thread import Thread
+
+REPOSITORY_ID = 0
+"""No repository on GitHub has it."""
+
+_BEFORE_ANY_CLOSING = datetime.min.replace(tzinfo=UTC)
+
+
+def replay(
+    threads: Iterable[Thread],
+    config: Config,
+    engine: sa.Engine,
+    repository_id: int = REPOSITORY_ID,
+) -> Iterator[tuple[Thread, Plan]]:
+    """Plan for each issue, given by ascending number, and leave them all in `engine`'s index."""
+    index = CrashIndex(engine)
+    for thread in threads:
+        opened = replace(thread, labels=(), closed_at=None, state_reason=None, comments=())
+        crash = read_crash(opened, config)
+        as_of = thread.created_at or _BEFORE_ANY_CLOSING
+        findings = index.find(repository_id, opened, crash, config, as_of=as_of)
+        index.put(repository_id, thread, crash, config, human_labels=thread.labels)
+        yield thread, make_plan(opened, crash, config, findings)
+
+
+@contextmanager
+def scratch_database() -> Iterator[sa.Engine]:
+    """A database for one thread, which spills to disk when it grows and vanishes when closed."""
+    connection = sqlite3.connect("")
+    connection.execute("PRAGMA cache_size = -100000")
+    connection.execute("PRAGMA journal_mode = MEMORY")
+    engine = sa.create_engine("sqlite://", creator=lambda: connection, poolclass=sa.StaticPool)
+    try:
+        metadata.create_all(engine)
+        yield engine
+    finally:
+        engine.dispose()

@@ -1,0 +1,135 @@
+"""Read an issue export: JSON Lines, `gh issue list --json` or `gh api --paginate`."""
+
+import gzip
+import io
+import json
+import pickle
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import IO, Annotated, Any, BinaryIO
+
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationError,
+)
+
+from bot.reconcile.replay_records import ExportError, Record, records
+from bot.triage.thread import GHOST, Author, Thread
+
+
+def _known_time(time: datetime) -> datetime | None:
+    # Older releases of `gh` print year 1 for "never".
+    if not 1 < time.year < 9999:
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _label_name(label: object) -> object:
+    return label.get("name") if isinstance(label, dict) else label
+
+
+def _spelled(*names: str) -> Any:
+    return Field(None, validation_alias=AliasChoices(*names))
+
+
+_Time = Annotated[datetime, AfterValidator(_known_time)]
+
+
+class _Account(BaseModel):
+    login: str = GHOST.login
+    type: str | None = None
+    is_bot: bool = False
+
+
+class _Issue(BaseModel):
+    number: int = Field(gt=0, lt=2**31 - 1)
+    title: str | None = None
+    body: str | None = None
+    labels: list[Annotated[str, BeforeValidator(_label_name)]] | None = None
+    author: _Account | str | None = _spelled("user", "author")
+    created_at: _Time | None = _spelled("created_at", "createdAt")
+    closed_at: _Time | None = _spelled("closed_at", "closedAt")
+    state_reason: str | None = _spelled("state_reason", "stateReason")
+
+    def thread(self) -> Thread:
+        who = self.author if isinstance(self.author, _Account) else _Account()
+        return Thread(
+            self.number,
+            self.title or "",
+            self.body or "",
+            Author(who.login, is_bot=who.is_bot or who.type == "Bot"),
+            tuple(self.labels or ()),
+            self.created_at,
+            self.closed_at,
+            self.state_reason.lower() if self.state_reason else None,
+        )
+
+
+class Export:
+    """An export's issues by ascending number. They wait on disk, so size costs no memory."""
+
+    def __init__(self, found: Iterator[Record], spool: IO[bytes]) -> None:
+        self._spool = spool
+        self._offsets: dict[int, int] = {}
+        has_bodies = False
+        for record in found:
+            if not record.fields.get("pull_request"):
+                has_bodies |= "body" in record.fields
+                self._add(record)
+        if self._offsets and not has_bodies:
+            raise ExportError('no record has a "body"; with `gh issue list`, add it to --json')
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __iter__(self) -> Iterator[Thread]:
+        return map(self._load, sorted(self._offsets))
+
+    def _add(self, record: Record) -> None:
+        thread = _thread(record)
+        # Paging repeats an issue when another is opened meanwhile. Two different ones are a mix-up.
+        if thread.number in self._offsets:
+            seen = self._load(thread.number)
+            if (seen.title, seen.body) != (thread.title, thread.body):
+                raise ExportError(f"{record.position}: a second, different issue {thread.number}")
+        self._offsets[thread.number] = self._spool.seek(0, io.SEEK_END)
+        pickle.dump(thread, self._spool)
+
+    def _load(self, number: int) -> Thread:
+        self._spool.seek(self._offsets[number])
+        thread: Thread = pickle.load(self._spool)
+        return thread
+
+
+@contextmanager
+def open_export(file: BinaryIO) -> Iterator[Export]:
+    """Check the whole export before anything is replayed. Raises ExportError."""
+    with tempfile.TemporaryFile() as spool:
+        yield Export(export_records(file), spool)
+
+
+def export_records(file: BinaryIO) -> Iterator[Record]:
+    """The records of an export, gzipped or not, in any encoding that JSON allows."""
+    try:
+        buffered: Any = io.BufferedReader(file)  # type: ignore[type-var]
+        if buffered.peek(2).startswith(b"\x1f\x8b"):
+            buffered = gzip.GzipFile(fileobj=buffered)
+        encoding = json.detect_encoding(buffered.peek(4)[:4])
+        yield from records(io.TextIOWrapper(buffered, encoding, errors="replace"))
+    except (OSError, EOFError, zlib.error) as error:
+        raise ExportError(f"cannot be read: {error}") from None
+
+
+def _thread(record: Record) -> Thread:
+    try:
+        return _Issue.model_validate(record.fields).thread()
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise ExportError(f"{record.position}: {problem['loc'][0]}: {problem['msg']}") from None
