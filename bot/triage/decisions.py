@@ -22,6 +22,8 @@ class Decisions:
     """The `/triage` comment whose trace, if it holds one, replaces the issue's own."""
     duplicate_of: int | None = None
     not_duplicates: frozenset[int] = frozenset()
+    unlinked: bool = False
+    """After a bare `/not-duplicate`, no earlier issue is suggested again."""
     labels: Mapping[str, Choice] = field(default_factory=dict)
     """By case-folded name."""
     requests: Mapping[str, Choice] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""Read an issue as it is now, plan what should be, and write the difference."""

@@ -1,0 +1,118 @@
+"""Follow installations and their repositories, and delete what is no longer ours to keep."""
+
+import asyncio
+import logging
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from bot.github import GitHub
+from bot.github.errors import Forbidden, NotFound, Suspended, Uninstalled
+from bot.reconcile.payloads import Json, time_from
+from bot.reconcile.projects import DELIVERY_DELAY
+from bot.store.activity import Activity
+from bot.store.index import CrashIndex
+from bot.store.memos import Memos
+from bot.store.repositories import Repositories
+
+log = logging.getLogger(__name__)
+
+
+async def sync_installation(github: GitHub, engine: sa.Engine, installation_id: int) -> list[int]:
+    """Make the stored repositories match GitHub's. Returns the ids of those to backfill."""
+    return await _sync(github, engine, installation_id, {})
+
+
+async def admit_repository(
+    github: GitHub, engine: sa.Engine, installation_id: int, repository_id: int, name: str
+) -> list[int]:
+    """Like `sync_installation`, but only if a delivery names a repository that is new to us."""
+    known = await asyncio.to_thread(Repositories(engine).get, repository_id)
+    if known and known.installation_id == installation_id:
+        return []
+    return await _sync(github, engine, installation_id, {repository_id: name})
+
+
+def forget_issue(engine: sa.Engine, repository_id: int, number: int) -> None:
+    CrashIndex(engine).remove(repository_id, number)
+    Activity(engine).remove(repository_id, number)
+    Memos(engine).remove(repository_id, number)
+
+
+def forget_repository(engine: sa.Engine, repository_id: int) -> None:
+    CrashIndex(engine).remove_repository(repository_id)
+    Activity(engine).remove(repository_id)
+    Memos(engine).remove(repository_id)
+    # Last, so that a run that is cut short leaves the row by which the next one finds the rest.
+    Repositories(engine).remove(repository_id)
+
+
+def forget_installation(engine: sa.Engine, installation_id: int) -> None:
+    for repository in Repositories(engine).of_installation(installation_id):
+        forget_repository(engine, repository.id)
+
+
+async def _sync(
+    github: GitHub, engine: sa.Engine, installation_id: int, heard_of: dict[int, str]
+) -> list[int]:
+    # Read first: a repository that another job records meanwhile must not look removed.
+    known = await asyncio.to_thread(Repositories(engine).of_installation, installation_id)
+    try:
+        installation = await _read_installation(github, installation_id)
+        listed = await _list_repositories(github, installation_id)
+    except Uninstalled as reason:
+        await asyncio.to_thread(forget_installation, engine, installation_id)
+        log.info("%s: deleted what was stored for it", reason)
+        return []
+    except Suspended as reason:
+        log.warning("%s: nothing to do until it is resumed", reason)
+        return []
+    if listed is not None:
+        for repository in (each for each in known if each.id not in listed):
+            await asyncio.to_thread(forget_repository, engine, repository.id)
+            log.info("%s left the installation: deleted what was stored for it", repository.name)
+    names = heard_of if listed is None else listed
+    since = _installed_at(installation, is_first_sight=not known)
+    return await asyncio.to_thread(_record, engine, installation_id, names, since)
+
+
+async def _read_installation(github: GitHub, installation_id: int) -> Json | None:
+    installation: Json | None
+    try:
+        installation = await github.app.get("/app/installations/{id}", {"id": installation_id})
+    except NotFound:
+        installation = None
+    if installation is None or installation.get("suspended_at"):
+        # Deleting is final, so let a request for a token confirm it, which a cached one would not.
+        github.installations.pop(installation_id, None)
+    return installation
+
+
+async def _list_repositories(github: GitHub, installation_id: int) -> dict[int, str] | None:
+    """Their names by id, or None on a server that does not list them."""
+    client = github.installation(installation_id)
+    found = client.items("/installation/repositories?per_page=100", key="repositories")
+    try:
+        return {repository["id"]: repository["full_name"] async for repository in found}
+    except (NotFound, Forbidden):
+        return None
+
+
+def _installed_at(installation: Json | None, *, is_first_sight: bool) -> datetime:
+    """GitHub does not say when one repository joined, so in doubt this errs on the late side."""
+    if installation is None:
+        return datetime.now(UTC) - DELIVERY_DELAY
+    chosen = installation.get("repository_selection") == "selected"
+    changed_at = time_from(installation["updated_at" if chosen else "created_at"])
+    return changed_at if is_first_sight else max(changed_at, datetime.now(UTC) - DELIVERY_DELAY)
+
+
+def _record(
+    engine: sa.Engine, installation_id: int, names: dict[int, str], since: datetime
+) -> list[int]:
+    repositories = Repositories(engine)
+    stored = {each.id: each.name for each in repositories.of_installation(installation_id)}
+    for repository_id, name in names.items() - stored.items():
+        repositories.record(repository_id, installation_id, name, since)
+    current = repositories.of_installation(installation_id)
+    return [repository.id for repository in current if repository.backfilled_at is None]

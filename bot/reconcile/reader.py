@@ -1,0 +1,101 @@
+"""The requests that read one issue."""
+
+from contextlib import suppress
+from typing import Any
+
+from bot.github import Client
+from bot.github.errors import Forbidden, Gone, Invalid, Moved, NotFound
+from bot.reconcile.payloads import Json, comments_from, events_from
+from bot.reconcile.projects import Project
+from bot.triage.commands.history import Event
+from bot.triage.thread import Comment
+
+ISSUE = "/repos/{+repo}/issues/{number}"
+REACTIONS = "/repos/{+repo}/issues/comments/{comment}/reactions"
+_DUPLICATE_OF = """
+query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) {
+    issue(number: $number) { duplicateOf { number repository { nameWithOwner } } }
+  }
+}"""
+
+
+class Reader:
+    """Serves one run, for which it remembers people's roles."""
+
+    def __init__(self, client: Client, project: Project, number: int) -> None:
+        self.client = client
+        self.project = project
+        self.number = number
+        self.has_reactions = True
+        """False once the server has shown that it lacks them."""
+        self._triagers: dict[str, bool] = {}
+
+    def at(self, **variables: str | int) -> dict[str, str | int]:
+        """The variables for a URI template about this issue."""
+        return {"repo": self.project.name, "number": self.number} | variables
+
+    async def issue(self) -> Json:
+        """Raises `Moved` rather than follow a transferred issue into another repository."""
+        issue: Json = await self.client.get(ISSUE, self.at(), follow=False)
+        return issue
+
+    async def other_issue(self, number: int) -> Json | None:
+        with suppress(NotFound, Gone, Moved):
+            return await Reader(self.client, self.project, number).issue()
+        return None
+
+    async def comment_payloads(self) -> list[Json]:
+        return await self._list(ISSUE + "/comments")
+
+    async def comments(self) -> tuple[Comment, ...]:
+        return comments_from(await self.comment_payloads(), self.project.identity)
+
+    async def events(self) -> tuple[Event, ...]:
+        try:
+            return events_from(await self._list(ISSUE + "/events"), self.project.identity)
+        except NotFound:
+            # Without events every label counts as a person's, so none is taken off by mistake.
+            return ()
+
+    async def our_reactions(self, comment_id: int) -> list[Json]:
+        try:
+            reactions = await self._list(REACTIONS, comment=comment_id)
+        except (NotFound, Forbidden):
+            self.has_reactions = False
+            return []
+        return [each for each in reactions if self.project.identity.author(each["user"]).is_us]
+
+    async def is_triager(self, login: str) -> bool:
+        if login not in self._triagers:
+            self._triagers[login] = await self._may_triage(login)
+        return self._triagers[login]
+
+    async def native_original(self) -> int | None:
+        """The issue of this repository that GitHub marks this one a duplicate of, if it says."""
+        owner, name = self.project.name.split("/")
+        try:
+            data = await self.client.graphql(
+                _DUPLICATE_OF, owner=owner, name=name, number=self.number
+            )
+        except (NotFound, Forbidden, Invalid):  # No GraphQL, or one that lacks the field.
+            return None
+        original = ((data["repository"] or {}).get("issue") or {}).get("duplicateOf")
+        if original and original["repository"]["nameWithOwner"] == self.project.name:
+            return int(original["number"])
+        return None
+
+    async def _may_triage(self, login: str) -> bool:
+        try:
+            access = await self.client.get(
+                "/repos/{+repo}/collaborators/{login}/permission", self.at(login=login)
+            )
+        except NotFound:
+            return False
+        # `permission` reports triage as read, and `role_name` may be an organisation's own word.
+        roles = {access.get("permission"), access.get("role_name")}
+        return not roles.isdisjoint({"admin", "maintain", "write", "triage"})
+
+    async def _list(self, template: str, **variables: int) -> list[Any]:
+        items = self.client.items(template + "?per_page=100", self.at(**variables))
+        return [item async for item in items]

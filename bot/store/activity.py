@@ -1,0 +1,161 @@
+"""What the bot did and why, and what it is waiting for. The dashboard reads both."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from bot.store.database import insert
+from bot.store.schema import AnyText, Id, Timestamp, metadata
+
+activity = sa.Table(
+    "activity",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("repository_id", Id, nullable=False),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("at", Timestamp, nullable=False, index=True),
+    sa.Column("cause", sa.Text, nullable=False),
+    sa.Column("dry_run", sa.Boolean, nullable=False),
+    sa.Column("steps", sa.JSON, nullable=False),
+    sa.Column("comment", AnyText),
+    sa.Index(None, "repository_id", "id"),
+    sa.Index(None, "repository_id", "number"),
+)
+
+open_requests = sa.Table(
+    "open_requests",
+    metadata,
+    sa.Column("repository_id", Id, primary_key=True, autoincrement=False),
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("since", Timestamp, nullable=False),
+)
+
+
+class Step(NamedTuple):
+    """One write to GitHub."""
+
+    action: str
+    """Such as `add label`. Never anyone's text, so it may be logged."""
+    subject: str = ""
+    reason: str = ""
+    """Plain text that may quote reporters."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """The writes of one run, which in a dry run were only planned."""
+
+    id: int
+    repository_id: int
+    number: int
+    at: datetime
+    cause: str
+    dry_run: bool
+    steps: tuple[Step, ...]
+    comment: str | None
+    """The Markdown that the run posted or edited in."""
+
+
+class OpenRequest(NamedTuple):
+    number: int
+    key: str
+    since: datetime
+
+
+class Activity:
+    def __init__(self, engine: sa.Engine) -> None:
+        self._engine = engine
+
+    def record(
+        self,
+        repository_id: int,
+        number: int,
+        steps: Sequence[Step],
+        *,
+        cause: str,
+        dry_run: bool = False,
+        comment: str | None = None,
+    ) -> None:
+        """Add an entry. Every dry run plans the same again, so an issue keeps only its last."""
+        with self._engine.begin() as connection:
+            connection.execute(
+                activity.delete().where(_of(activity, repository_id, number), activity.c.dry_run)
+            )
+            connection.execute(
+                activity.insert().values(
+                    repository_id=repository_id,
+                    number=number,
+                    at=datetime.now(UTC),
+                    cause=cause,
+                    dry_run=dry_run,
+                    steps=list(steps),
+                    comment=comment,
+                )
+            )
+
+    def recent(
+        self,
+        repository_id: int,
+        *,
+        number: int | None = None,
+        before: int | None = None,
+        limit: int = 50,
+    ) -> list[Entry]:
+        """Newest first. For the next page, pass the last entry's id as `before`."""
+        query = activity.select().where(_of(activity, repository_id, number))
+        if before is not None:
+            query = query.where(activity.c.id < before)
+        with self._engine.connect() as connection:
+            rows = connection.execute(query.order_by(activity.c.id.desc()).limit(limit))
+            return [_entry(dict(row)) for row in rows.mappings()]
+
+    def set_requests(self, repository_id: int, number: int, keys: Collection[str]) -> None:
+        """Say which requests are open on an issue. One that stays open keeps its date."""
+        of_issue = _of(open_requests, repository_id, number)
+        with self._engine.connect() as connection:
+            known = set(connection.scalars(sa.select(open_requests.c.key).where(of_issue)))
+        if known == set(keys):
+            return
+        row = {"repository_id": repository_id, "number": number, "since": datetime.now(UTC)}
+        add = insert(self._engine, open_requests).on_conflict_do_nothing()
+        with self._engine.begin() as connection:
+            connection.execute(
+                open_requests.delete().where(of_issue, open_requests.c.key.not_in(keys))
+            )
+            for key in keys:
+                connection.execute(add.values(key=key, **row))
+
+    def waiting(self, repository_id: int, *, offset: int = 0, limit: int = 50) -> list[OpenRequest]:
+        """The open requests of open issues, the longest wait first."""
+        columns = open_requests.c
+        query = (
+            sa.select(columns.number, columns.key, columns.since)
+            .where(columns.repository_id == repository_id)
+            .order_by(columns.since, columns.number, columns.key)
+        )
+        with self._engine.connect() as connection:
+            rows = connection.execute(query.offset(offset).limit(limit))
+            return [OpenRequest(*row) for row in rows]
+
+    def remove(self, repository_id: int, number: int | None = None) -> None:
+        """Forget an issue, or without a number the whole repository."""
+        with self._engine.begin() as connection:
+            for table in (activity, open_requests):
+                connection.execute(table.delete().where(_of(table, repository_id, number)))
+
+    def prune(self, before: datetime) -> None:
+        with self._engine.begin() as connection:
+            connection.execute(activity.delete().where(activity.c.at < before))
+
+
+def _of(table: sa.Table, repository_id: int, number: int | None) -> sa.ColumnElement[bool]:
+    of_repository = table.c.repository_id == repository_id
+    return of_repository if number is None else of_repository & (table.c.number == number)
+
+
+def _entry(row: dict[str, Any]) -> Entry:
+    return Entry(**row | {"steps": tuple(Step(*step) for step in row["steps"])})

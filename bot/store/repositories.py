@@ -1,0 +1,92 @@
+"""The repositories that the bot serves, by id, since names change."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypedDict, Unpack
+
+import sqlalchemy as sa
+
+from bot.store.database import insert
+from bot.store.schema import AnyText, Id, Timestamp, metadata
+
+repositories = sa.Table(
+    "repositories",
+    metadata,
+    sa.Column("id", Id, primary_key=True, autoincrement=False),
+    sa.Column("installation_id", Id, nullable=False, index=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("installed_at", Timestamp, nullable=False),
+    sa.Column("config", sa.LargeBinary),
+    sa.Column("config_error", AnyText),
+    sa.Column("backfill_cursor", sa.Text),
+    sa.Column("backfilled_at", Timestamp),
+    sa.Column("catchup_cursor", sa.Text),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Repository:
+    id: int
+    installation_id: int
+    name: str
+    """`owner/name`, as last seen."""
+    installed_at: datetime
+    """Older issues get no comment unless someone asks, and older commands never run."""
+    config: bytes | None
+    """The last good config file, which is empty if there was no file."""
+    config_error: str | None
+    """Why the present file is not in use."""
+    backfill_cursor: str | None
+    backfilled_at: datetime | None
+    """When a backfill last reached the end."""
+    catchup_cursor: str | None
+
+
+class Changes(TypedDict, total=False):
+    installed_at: datetime
+    config: bytes | None
+    config_error: str | None
+    backfill_cursor: str | None
+    backfilled_at: datetime | None
+    catchup_cursor: str | None
+
+
+class Repositories:
+    def __init__(self, engine: sa.Engine) -> None:
+        self._engine = engine
+
+    def get(self, repository_id: int) -> Repository | None:
+        return next(iter(self._select(repositories.c.id == repository_id)), None)
+
+    def all(self) -> list[Repository]:
+        return self._select(sa.true())
+
+    def of_installation(self, installation_id: int) -> list[Repository]:
+        return self._select(repositories.c.installation_id == installation_id)
+
+    def record(
+        self, repository_id: int, installation_id: int, name: str, installed_at: datetime
+    ) -> Repository:
+        """Add a repository, or follow its rename or transfer. It keeps its first `installed_at`."""
+        current = {"installation_id": installation_id, "name": name}
+        statement = (
+            insert(self._engine, repositories)
+            .values(id=repository_id, installed_at=installed_at, **current)
+            .on_conflict_do_update(index_elements=["id"], set_=current)
+        )
+        with self._engine.begin() as connection:
+            return Repository(*connection.execute(statement.returning(repositories)).one())
+
+    def update(self, repository_id: int, **changes: Unpack[Changes]) -> None:
+        statement = repositories.update().where(repositories.c.id == repository_id)
+        with self._engine.begin() as connection:
+            connection.execute(statement.values(**changes))
+
+    def remove(self, repository_id: int) -> None:
+        with self._engine.begin() as connection:
+            connection.execute(repositories.delete().where(repositories.c.id == repository_id))
+
+    def _select(self, condition: sa.ColumnElement[bool]) -> list[Repository]:
+        query = repositories.select().where(condition).order_by(repositories.c.name)
+        with self._engine.connect() as connection:
+            return [Repository(*row) for row in connection.execute(query)]

@@ -1,0 +1,35 @@
+"""Tell the lines that a comment's author says from those that they only show."""
+
+from markdown_it import MarkdownIt
+
+from bot.crash.patterns import Match, Pattern
+
+# Inline parsing takes seconds on hostile text, so a pattern does that part.
+_BLOCKS = MarkdownIt("commonmark").disable("inline")
+_SHOWN_BLOCKS = {"fence", "code_block", "blockquote_open"}
+_SHOWN_SPANS = Pattern(
+    r"(?is)\\[`<]|<!--.*?(?:-->|$)"
+    + "".join(rf"|<{tag}[\s>].*?(?:</{tag}>|$)" for tag in ("pre", "code", "blockquote"))
+    + "".join(rf"|{ticks}[^`\n](?:\n?[^\n])*?\n?{ticks}" for ticks in ("```", "``", "`"))
+)
+_SLASH_LINE = Pattern(r"(?m)^ {0,3}(/.*)")
+_GAP = "    "
+"""Stands for hidden text. It is wide enough that what follows does not start a line."""
+
+
+def slash_lines(body: str) -> list[str]:
+    """The lines that start with a slash, outside code, quotes and HTML comments."""
+    text = body.replace("\r\n", "\n").replace("\r", "\n")
+    if not _SLASH_LINE.search(text):
+        return []
+    lines = text.split("\n")
+    for block in _BLOCKS.parse(text):
+        if block.type in _SHOWN_BLOCKS and block.map:
+            start, end = block.map
+            lines[start:end] = [""] * (end - start)
+    return _SLASH_LINE.findall(_SHOWN_SPANS.sub(_hide, "\n".join(lines)))
+
+
+def _hide(span: Match) -> str:
+    """A code span within one line stays, since people quote arguments that way."""
+    return _GAP if span[0].startswith("<") or "\n" in span[0] else span[0]
