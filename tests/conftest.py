@@ -1,1 +1,1 @@
-pytest_plugins = ["tests.support.databases", "tests.support.github"]
+pytest_plugins = ["tests.support.browser", "tests.support.databases", "tests.support.github"]

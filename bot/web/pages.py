@@ -1,0 +1,28 @@
+"""What all pages share: the templates, the stylesheet and strict headers."""
+
+from pathlib import Path
+
+from flask import Flask, Response
+from jinja2 import StrictUndefined
+
+from bot.triage.templating import TEMPLATE_DIR
+
+
+def page_app() -> Flask:
+    """A Flask app whose templates can extend `page.html`."""
+    static = Path(__file__).with_name("static")
+    app = Flask(__name__, template_folder=TEMPLATE_DIR, static_folder=static)
+    app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
+    return app
+
+
+def protect(response: Response, *, form_action: str = "'self'") -> Response:
+    """Allow no script, no inline style, no frame and nothing from another origin."""
+    response.headers["Content-Security-Policy"] = (
+        "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none';"
+        f" frame-ancestors 'none'; form-action {form_action}"
+    )
+    response.headers["Referrer-Policy"] = "same-origin"
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    response.headers.setdefault("Cache-Control", "no-store")
+    return response
