@@ -1,0 +1,90 @@
+"""Apple's crash reports as text, and the uncaught exceptions that Foundation logs."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.crash import signals
+from bot.crash.formats import apple_ips, debuggers
+from bot.crash.formats.assertions import explain_abort
+from bot.crash.formats.base import Evidence, Format, Trace
+from bot.crash.formats.frames import darwin_frame
+from bot.crash.formats.scanning import (
+    Report,
+    Stack,
+    attach,
+    facts_in,
+    find_reports,
+    find_stacks,
+    trace_of,
+)
+from bot.crash.model import Fault
+from bot.crash.patterns import Pattern
+
+_LANDMARKS = {
+    "type": r"Exception Type:[ \t]+(?:EXC_|SIG)",
+    "uncaught": r"Terminating app due to uncaught exception",
+    "thrown": r"(?:Last Exception Backtrace|Application Specific Backtrace 1|throw call stack):",
+    "crashed": r"Thread \d* ?:? Crashed:|(?m:^Crashed: \S)",
+}
+_LANDMARK = Pattern("|".join(f"(?P<{name}>{source})" for name, source in _LANDMARKS.items()))
+_FRAME = r"\d[ \t]+\S+[ \t]+0x[0-9a-f]{8,16} \S.* \+ \d"
+_UNCAUGHT = Pattern(r"uncaught exception '(\w+)'(?:, reason: '(.*[^'\n]))?")
+_SWIFT_ERROR = Pattern(r"(?:(\S+\.swift:\d+): )?((?:Fatal error|Precondition failed): .+)")
+_FACTS = (
+    Pattern(r"(?m)^Version: (?P<version>\d[\w.]*)"),
+    Pattern(r"OS Version: (?P<os>[A-Za-z ]+ [\d.]+)"),
+    Pattern(r"Code Type: (?P<arch>[\w-]+)"),
+    Pattern(r"KERN_\w+ at (?P<address>0x[0-9a-f]+)"),
+)
+
+
+def parse(lines: Sequence[str]) -> Iterator[Trace]:
+    reports = list(find_reports(_LANDMARK, lines))
+    for report in reports:
+        yield _report(lines, report)
+    if document := apple_ips.parse(lines):
+        yield document
+    elif not reports:
+        stacks = list(find_stacks(darwin_frame, lines))
+        for trace in debuggers.unannounced("apple", lines, stacks):
+            # Many runtimes print this syntax under a banner of their own.
+            trace.evidence = Evidence.FRAMES
+            yield trace
+
+
+def _report(lines: Sequence[str], report: Report) -> Trace:
+    said = lines[report.marks["type"]] if "type" in report.marks else ""
+    is_report = bool(said) or "crashed" in report.marks
+    evidence = Evidence.BANNER if is_report else Evidence.ERROR
+    trace = trace_of("apple", apple_ips.cause_of(said), evidence, report.first, report.last + 1)
+    # The crashed thread of an uncaught exception shows only how it was rethrown.
+    stack = _below(lines, report, "thrown") or _below(lines, report, "crashed")
+    attach(trace, stack or debuggers.likeliest(_stacks(lines, report.first, report.end)))
+    if signal := signals.from_text(said.partition("(")[2]):
+        trace.facts["signal"] = signal.kind
+    text = "\n".join(lines[report.start : trace.end])
+    trace.facts |= facts_in(text, _FACTS)
+    if found := _UNCAUGHT.search(text):
+        trace.kind, trace.fault, trace.message = found[1], Fault.EXCEPTION, found[2] or None
+    elif found := _SWIFT_ERROR.search("\n".join(lines[report.first : report.last])):
+        trace.fault, trace.message = Fault.PANIC, found[2]
+        trace.facts |= {"location": found[1]} if found[1] else {}
+    elif "thrown" in report.marks:
+        trace.fault = Fault.EXCEPTION
+    explain_abort(trace, lines, report.first, report.last)
+    return trace
+
+
+def _stacks(lines: Sequence[str], start: int, end: int) -> list[Stack]:
+    return list(find_stacks(darwin_frame, lines, start, end))
+
+
+def _below(lines: Sequence[str], report: Report, mark: str) -> Stack | None:
+    if (index := report.marks.get(mark)) is None:
+        return None
+    stack = next(find_stacks(darwin_frame, lines, index, report.end), None)
+    if stack is None or any(line.startswith("Thread ") for line in lines[index + 1 : stack.start]):
+        return None
+    return stack
+
+
+FORMAT = Format((*_LANDMARKS.values(), _FRAME, apple_ips.TRIGGER), parse)

@@ -1,0 +1,160 @@
+"""What C and C++ runtimes print before they abort: failed assertions, heap checks, terminate.
+
+These lines open a report of their own, or explain the SIGABRT in another tool's.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from bot.crash.formats.base import Trace
+from bot.crash.formats.frames import make_frame
+from bot.crash.formats.scanning import facts_in, find_lines
+from bot.crash.model import Fault, Frame
+from bot.crash.patterns import Pattern
+
+_PLACE = r"(?P<file>(?:[A-Za-z]:)?[^\s:]+):(?P<line>\d+)"
+_ASSERTIONS = tuple(
+    Pattern(source)
+    for source in (
+        # glibc and libstdc++. People often break the line, and Markdown may eat the backtick.
+        rf"(?:{_PLACE}:\s(?:(?P<function>.+):\s)?)?"
+        r"Assertion\s[`'\x{2018}]?(?P<test>.+(?:\n.+)??)['\x{2019}`]\sfailed",
+        # macOS and the BSDs
+        r"Assertion failed: \((?s:(?P<test>.+?))\),\s+function\s(?P<function>.+),"
+        r"\s+file\s+(?P<file>.+),\s+line\s(?P<line>\d+)",
+        # Microsoft's C runtime, then MinGW's
+        r"Assertion failed: (?s:(?P<test>.+?)),\s+file\s(?P<file>.+),\s+line\s(?P<line>\d+)",
+        r"Assertion failed!\s+Program: .*\s+File: (?P<file>.+?),?\s+Line:? (?P<line>\d+)"
+        r"\s+Expression: (?P<test>.+)",
+        # musl
+        r"Assertion failed: (?P<test>.+) \((?P<file>\S+): (?P<function>\S+): (?P<line>\d+)\)",
+        # Bionic, then libc++
+        rf'{_PLACE}: (?P<function>.+): assertion "(?P<test>.+)" failed',
+        rf"{_PLACE}: (?:libc\+\+ Hardening )?assertion (?P<test>.+) failed: ",
+        # GLib
+        rf"ERROR:{_PLACE}:(?P<function>.+?): assertion failed:? \((?P<test>.+)\)",
+    )
+)
+_HEAP_CHECK = (
+    r"(?:double free or corruption \(|corrupted (?:double-linked list|size vs\. prev_size)"
+    r"|(?:free|malloc|realloc|munmap_chunk|malloc_consolidate|mremap_chunk|tcache_thread_shutdown)"
+    r"\(\): (?:invalid|double free|corrupted|unaligned|memory corruption|mismatching|smallbin"
+    r"|unsorted|largebin|too many)).*"
+)
+TRIGGERS = (
+    r"Assertion(?: failed[:!]| [`'\x{2018}]|.*' failed)",
+    r':\d+:.* assertion (?:".*" failed|.* failed: |failed:? \()',
+    _HEAP_CHECK,
+    r"\*\*\* (?:stack smashing|buffer overflow) detected \*\*\*",
+    r"malloc: (?:\*\*\* error for object|Heap corruption|Incorrect checksum|Double free)",
+    r"terminate called (?:after|without|recursively|throwing)",
+    r"terminating (?:with|due to) uncaught exception of type",
+    r"[Pp]ure virtual (?:method|function) called",
+)
+_ANY = Pattern("|".join(TRIGGERS))
+_CORRUPTION = Pattern(
+    rf"{_HEAP_CHECK}|(?:stack smashing|buffer overflow) detected"
+    r"|malloc: (?:\*\*\* error for object|Heap corruption|Incorrect checksum|Double free).*"
+)
+_UNCAUGHT = (
+    Pattern(r"throwing an instance of '(?P<type>.+)'(?:\s+what\(\): +(?P<what>.+))?"),
+    Pattern(r"uncaught exception of type (?P<type>.+?)(?:: (?P<what>.+))?(?:\n|$)"),
+)
+_TERMINATE = Pattern(r"terminate called .*|[Pp]ure virtual \w+ called")
+# As far as a message can spread on either side of its key words, when wrapped or boxed.
+_LINES_BEFORE, _LINES_AFTER = 1, 8
+
+
+@dataclass(frozen=True, slots=True)
+class LastWords:
+    """The reason that a runtime gave for aborting, on line `line`."""
+
+    line: int
+    kind: str
+    fault: Fault
+    message: str | None
+    facts: dict[str, str] = field(default_factory=dict)
+    frame: Frame | None = None
+    """The asserting function, where the message names it."""
+
+    def explain(self, trace: Trace) -> None:
+        """Add the reason to a report that would otherwise show only an abort."""
+        trace.fault, trace.message = self.fault, self.message
+        trace.facts |= self.facts
+        trace.start, trace.end = min(trace.start, self.line), max(trace.end, self.line + 1)
+        if trace.kind == "crash":
+            trace.kind = self.kind
+        if self.frame and not trace.frames:
+            trace.frames = [self.frame]
+
+
+def find_last_words(
+    lines: Sequence[str], start: int = 0, end: int | None = None
+) -> Iterator[LastWords]:
+    """Each abort message in `lines[start:end]`."""
+    previous = -1
+    for index, _ in find_lines(_ANY, lines, max(start, 0), end):
+        line = lines[index]
+        # A debugger shows libc's own format strings among the arguments of its frames.
+        if index == previous or "%s" in line or line.startswith("#"):
+            continue
+        previous = index
+        if words := _assertion(lines, index) or _abort(lines, index):
+            yield words
+
+
+def explain_abort(trace: Trace, lines: Sequence[str], start: int, end: int) -> None:
+    """Explain an abort by the last message in `lines[start:end]`, if there is one."""
+    if trace.fault in (Fault.ABORT, Fault.UNKNOWN):
+        for words in list(find_last_words(lines, start, end))[-1:]:
+            words.explain(trace)
+
+
+def _assertion(lines: Sequence[str], index: int) -> LastWords | None:
+    line = lines[index]
+    if "ssertion" not in line:
+        return None
+    is_wrapped = line.startswith("Assertion `")
+    found = {} if is_wrapped else _first_form(line)
+    if not found:
+        first = max(index - _LINES_BEFORE, 0) if is_wrapped else index
+        found = _first_form("\n".join(lines[first : index + _LINES_AFTER]))
+    if not found:
+        return None
+    test = " ".join(found["test"].split())
+    facts = {"assertion": test}
+    if "file" in found:
+        facts["location"] = f"{found['file']}:{found['line']}"
+    frame = _asserting_frame(found.get("function", ""), facts.get("location", ""))
+    return LastWords(index, "assertion failure", Fault.ASSERTION, test, facts, frame)
+
+
+def _first_form(text: str) -> dict[str, str]:
+    return next(filter(None, (facts_in(text, [form]) for form in _ASSERTIONS)), {})
+
+
+def _asserting_frame(function: str, location: str) -> Frame | None:
+    # A check inside the standard library says nothing of the caller that broke it.
+    if not function or "include/c++/" in location:
+        return None
+    if function.endswith("]") and " [" in function:  # `[with T = int]`, `[T = int]`
+        function = function[: function.find(" [", max(function.find(") "), 0))]
+    return make_frame(function.replace("{anonymous}", "(anonymous namespace)"), "", location)
+
+
+def _abort(lines: Sequence[str], index: int) -> LastWords | None:
+    line = lines[index]
+    if found := _CORRUPTION.search(line):
+        message = found[0].removesuffix(" ***")
+        kind = "buffer overflow" if message.endswith("detected") else "heap corruption"
+        return LastWords(index, kind, Fault.MEMORY_ERROR, message)
+    if "exception of type" in line or "an instance of" in line:
+        thrown = facts_in("\n".join(lines[index : index + 2]), _UNCAUGHT)
+        if kind := thrown.get("type"):
+            fault = Fault.OUT_OF_MEMORY if kind == "std::bad_alloc" else Fault.EXCEPTION
+            return LastWords(
+                index, kind, fault, ": ".join(filter(None, (kind, thrown.get("what"))))
+            )
+    if found := _TERMINATE.search(line):
+        return LastWords(index, "std::terminate", Fault.ABORT, found[0])
+    return None

@@ -1,0 +1,63 @@
+"""What the debuggers have in common: telling a crashed thread from one that merely stopped."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.crash import signals
+from bot.crash.formats.assertions import explain_abort
+from bot.crash.formats.base import Evidence, Trace
+from bot.crash.formats.scanning import Stack, attach, trace_of
+from bot.crash.patterns import PatternSet
+from bot.crash.tables import read_table
+
+MESSAGE_REACH = 30
+"""How many lines above a stop its abort message may be."""
+_INNERMOST = 24
+
+
+def _names(state: str) -> PatternSet:
+    return PatternSet([f"(?m)^(?:{row[1]})$" for row in read_table("threads") if row[0] == state])
+
+
+_DYING, _WAITING = _names("dying"), _names("waiting")
+
+
+def _calls(stack: Stack, depth: int) -> str:
+    names = (frame.function or "" for frame in stack.frames[:depth])
+    return "\n".join(name.removeprefix("__GI_").lstrip("_").partition("(")[0] for name in names)
+
+
+def is_dying(stack: Stack) -> bool:
+    """Whether the thread is in abort, a failed assertion or the handler of a fatal signal."""
+    return bool(_DYING.matching(_calls(stack, _INNERMOST)))
+
+
+def is_waiting(stack: Stack) -> bool:
+    return bool(_WAITING.matching(_calls(stack, 3)))
+
+
+def likeliest(stacks: Sequence[Stack]) -> Stack | None:
+    """The crashed thread where nothing names it: one that is dying, else one that is running."""
+    # Debuggers print the innermost frame alone before they are asked for the rest.
+    whole = [stack for stack in stacks if len(stack.frames) > 1] or stacks
+    dying = (stack for stack in whole if is_dying(stack))
+    return next(dying, None) or next((stack for stack in whole if not is_waiting(stack)), None)
+
+
+def unannounced(
+    key: str, lines: Sequence[str], stacks: Sequence[Stack], *, interrupted: bool = False
+) -> Iterator[Trace]:
+    """The crash, if any, among stacks that came with no word of a fatal signal."""
+    stack = likeliest(stacks)
+    if stack is None or len(stack.frames) < 2:
+        return
+    # A dump of several threads, none of them dying, is what people send of a hang.
+    if not is_dying(stack) and (interrupted or any(map(is_waiting, stacks))):
+        return
+    aborted = "abort" in _calls(stack, 6).split("\n")
+    cause = signals.from_name("SIGABRT") if aborted else None
+    trace = trace_of(key, cause, Evidence.FRAMES, stack.start, stack.end)
+    attach(trace, stack)
+    explain_abort(trace, lines, stacks[0].start - MESSAGE_REACH, stacks[0].start)
+    if trace.message or is_dying(stack):
+        trace.evidence = Evidence.ERROR
+    yield trace

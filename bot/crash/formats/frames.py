@@ -1,0 +1,223 @@
+"""The frame syntaxes that native tools share. Each reader gives None for any other line.
+
+Readers see every line of a text, so they turn most away on the first character, and prefer
+string methods to patterns: a C++ frame can run to thousands of characters.
+"""
+
+from bot.crash.model import Frame
+from bot.crash.patterns import Pattern
+
+_NO_NAME = frozenset(("", "??", "???", "<null>", "<unknown>", "n/a", "<redacted>", "(Missing)"))
+_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hpp", ".inc", ".m", ".mm", ".o", ".S")
+_HEX_DIGITS = "0123456789abcdefABCDEF"
+# Longer runs of digits are no line number or offset, and `int` refuses very long ones.
+_MAX_DIGITS = 18
+
+_DRIVE = Pattern(r"(?:^| )[A-Za-z]:[\\/]")
+_EXECINFO = Pattern(r"([^\s(\[]+) ?(?:\((.*)\))? ?\[0x[0-9a-fA-F]+\]")
+_DARWIN = Pattern(r"\d{1,5}\s+(\S+(?: [^\s0]\S*){0,4})\s+0x[0-9a-fA-F]{4,16}(?:\s+|$)")
+_WINDOWS = Pattern(
+    r"((?:(?:[0-9a-fA-F`]{2,}|\(Inline(?: Function)?\)|[-`]{8,}|[:>]|\[Inline Frame\])\s+)*)"
+    r"([\w.+-]+?)(?:!(\S.*)|\+0x[0-9a-f]+)"
+)
+_WINDBG_SOURCE = Pattern(r" \[([^\[\]]+) @ (\d{1,9})\]")
+_STUDIO_COLUMNS = Pattern(r"\s+(?:Line (\d{1,9})\b.*|C\+\+|C#|C|Unknown|\+ 0x[0-9a-f]+ bytes.*)$")
+_STUDIO_ADDRESS = Pattern(r"\[.*|[0-9a-fA-F]{8,16}(?:\(\))?")
+
+
+def number(text: str) -> int | None:
+    """The value of `text` if it is all decimal digits."""
+    return int(text) if text.isdecimal() and len(text) <= _MAX_DIGITS else None
+
+
+def is_address(text: str) -> bool:
+    return (
+        text.startswith("0x") and 2 < len(text) <= _MAX_DIGITS and not text[2:].strip(_HEX_DIGITS)
+    )
+
+
+def base_name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
+def split_location(location: str) -> tuple[str | None, int | None]:
+    """The file and line of `file`, `file:line` or `file:line:column`."""
+    line = None
+    for _ in range(2):
+        head, colon, tail = location.rpartition(":")
+        if colon and tail.isdecimal():
+            location, line = head, number(tail)
+    return (None if location in _NO_NAME else location), line or None
+
+
+def make_frame(symbol: str, module: str = "", location: str = "") -> Frame:
+    """A frame from `name`, `name+0x1f` or `name + 31`, with any placeholder dropped."""
+    symbol, offset = symbol.strip(), None
+    name, plus, distance = symbol.rpartition("+")
+    if plus:
+        distance = distance.strip()
+        offset = int(distance, 16) if is_address(distance) else number(distance)
+        symbol = symbol if offset is None else name.rstrip()
+    if symbol in _NO_NAME or is_address(symbol) or symbol.startswith("___lldb_unnamed_symbol"):
+        symbol, offset = "", None
+    file, line = split_location(location)
+    module = "" if module in _NO_NAME else base_name(module)
+    return Frame(symbol or None, file, line, module or None, offset)
+
+
+def after_number(line: str) -> str | None:
+    """What follows the `#12` that opens `line`."""
+    if not line.startswith("#"):
+        return None
+    words = line[1:].split(None, 1)
+    return words[1] if len(words) == 2 and words[0].isdecimal() else None
+
+
+def symbolizer_frame(line: str) -> Frame | None:
+    """`#1 0x4f2a in name(int) file.cc:7:3 (module+0x2a)`, any part of which may be absent."""
+    rest = after_number(line)
+    if rest is None:
+        return None
+    address, _, tail = rest.partition(" ")
+    if is_address(address):
+        rest = tail.lstrip().removeprefix("in ")
+    rest, module = _split_module(rest.partition(" (BuildId: ")[0])
+    if not module and not is_address(address) and ":" not in rest:
+        return None
+    symbol, location = _split_source(rest)
+    if " 0x" in location:  # Windows without a PDB: the module and an offset, twice.
+        return make_frame(symbol, location.partition(" 0x")[0])
+    return make_frame(symbol, module, location)
+
+
+def _split_module(text: str) -> tuple[str, str]:
+    if text.endswith(")"):
+        head, opened, tail = f" {text}".replace(" (x86)", "").rpartition(" (")
+        module, plus, _ = tail.replace(" + 0x", "+0x").rpartition("+0x")
+        if opened and plus:
+            # macOS adds the architecture: `libz.dylib:arm64+0x1f`.
+            return head.strip(), base_name(module).partition(":")[0]
+        if tail == "<unknown module>)":
+            return head.strip(), ""
+    return text, ""
+
+
+def _split_source(text: str) -> tuple[str, str]:
+    if (":\\" in text or ":/" in text) and (drive := _DRIVE.search(text)):
+        return text[: drive.start()], text[drive.start() :].strip()
+    symbol, _, last = text.rpartition(" ")
+    is_source = (
+        last.rpartition(":")[2].isdecimal()
+        or last.endswith(_SOURCE_SUFFIXES)
+        or last == "<null>"
+        or ("/" in last and not last.endswith((")", ">")))
+    )
+    return (symbol, last) if is_source else (text, "")
+
+
+def gdb_frame(line: str) -> Frame | None:
+    """`#1  0x4f2a in name (a=1) at file.c:7`, or `... from libz.so`."""
+    rest = after_number(line)
+    return None if rest is None else gdb_call(rest)
+
+
+def gdb_call(text: str) -> Frame | None:
+    """A gdb frame without its number, as printed where the program stops."""
+    if text == "<signal handler called>":
+        return Frame(text)
+    address, _, tail = text.partition(" ")
+    if is_address(address):
+        if not tail.startswith("in "):
+            return None
+        text = tail[3:]
+    call, module, location = text, "", ""
+    head, _, last = text.rpartition(" ")
+    if head.endswith(" at"):
+        call, location = head[:-3], last
+    elif head.endswith(" from"):
+        call, module = head[:-5], last
+    start = _arguments_start(call)
+    return None if start < 0 else make_frame(call[:start], module, location)
+
+
+def _arguments_start(call: str) -> int:
+    """Where gdb's ` (a=1)` begins: a name can hold ` (` too, but never `=` or `)` right after."""
+    start = call.find(" (")
+    while start > 0:
+        name, equals, _ = call[start + 2 : start + 82].partition("=")
+        is_named = equals and name.replace("@entry", "").replace("~", "").strip().isidentifier()
+        is_outside = call.count("<", 0, start) <= call.count(">", 0, start)
+        if is_named or (is_outside and call.startswith((")", "...)"), start + 2)):
+            return start
+        if start > 4000:
+            break
+        start = call.find(" (", start + 2)
+    return -1
+
+
+def lldb_frame(line: str) -> Frame | None:
+    """``frame #1: 0x4f2a module`name(a=1) + 8 at file.c:7:3``."""
+    line = line.removeprefix("* ")
+    if not line.startswith("frame #"):
+        return None
+    rest = line.partition(": ")[2]
+    if rest.startswith("0x"):
+        rest = rest.partition(" ")[2]
+    module, _, call = rest.partition("`")
+    call = call.removesuffix(" [artificial]").removesuffix(" [opt]").removesuffix(" [inlined]")
+    head, at, location = call.rpartition(" at ")
+    if at and location.rpartition(":")[2].isdecimal():
+        call = head
+    else:
+        location = ""
+    # Before LLDB 21 an inlined call reads `caller [inlined] callee`.
+    call = call.rpartition(" [inlined] ")[2]
+    if "=" in call and (start := _values_start(call)) > 0:
+        call = call[:start]
+    return make_frame(call, module, location)
+
+
+def _values_start(call: str) -> int:
+    """Where lldb's `(a=1)` begins. Values can hold anything, so only the first name is read."""
+    equals = call.find("=", call.find("(", max(call.find("operator", 0, call.find("=")), 0)))
+    return call.replace("(null)", "unused").rfind("(", 0, equals) if equals > 0 else -1
+
+
+def execinfo_frame(line: str) -> Frame | None:
+    """`module(name+0x1f)[0x4f2a]`, from glibc's backtrace_symbols."""
+    if not line.endswith("]") or not (found := _EXECINFO.fullmatch(line)):
+        return None
+    module, symbol = found.groups()
+    return make_frame(symbol, module)
+
+
+def darwin_frame(line: str) -> Frame | None:
+    """`3  module  0x4f2a name + 8 (file.c:7)`, from Apple's tools and from LLVM."""
+    if not line[:1].isdecimal() or not (found := _DARWIN.match(line)):
+        return None
+    module, symbol, location = found[1], line[found.end() :].removesuffix(" [inlined]"), ""
+    head, opened, tail = symbol.rpartition(" (")
+    if opened and tail[:-1].rpartition(":")[2].isdecimal():
+        symbol, location = head, tail[:-1]
+    if symbol.startswith(f"{module} + "):  # An offset into the image, not into a function.
+        symbol = ""
+    return make_frame(symbol, module, location)
+
+
+def windows_frame(line: str) -> Frame | None:
+    """WinDbg's `module!name+0x1f [file.c @ 7]` or Visual Studio's `a.dll!name() Line 7`."""
+    if ("!" not in line and "+0x" not in line) or line.endswith(":"):
+        return None
+    if not (found := _WINDOWS.fullmatch(line)):
+        return None
+    columns, module, symbol = found.groups()
+    if module.lower().endswith((".dll", ".exe", ".pyd", ".node")):
+        location = ""
+        if extra := _STUDIO_COLUMNS.search(symbol):
+            symbol, location = symbol[: extra.start()], f":{extra[1]}" if extra[1] else ""
+        return make_frame("" if _STUDIO_ADDRESS.fullmatch(symbol) else symbol, module, location)
+    if not columns and "+0x" not in symbol:
+        return None
+    source = _WINDBG_SOURCE.search(symbol)
+    symbol = (symbol[: source.start()] if source else symbol).partition(" (FPO:")[0]
+    return make_frame(symbol, module, f"{source[1]}:{source[2]}" if source else "")

@@ -1,0 +1,113 @@
+"""GCC's internal compiler errors."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from bot.crash import signals
+from bot.crash.formats.base import Evidence, Format, Trace
+from bot.crash.formats.frames import base_name, is_address, make_frame, split_location
+from bot.crash.formats.scanning import Stack, attach, facts_in, find_lines, find_stacks, trace_of
+from bot.crash.model import Fault, Frame
+from bot.crash.patterns import Pattern
+
+# rustc and Go use the same words, so the line must look like GCC's or have its plea below.
+_ERROR = Pattern(r"(?m)^(?P<place>.*?):? ?internal compiler error: ?(?P<what>.*)")
+_OWN_PLACE = Pattern(
+    r"(?i)(?:\.(?:c|cc|cpp|cxx|c\+\+|h|hh|hpp|tcc|ipp|inl|ii?|mm?|f|f\d\d|ad[bs]|d|cu):\d+(?::\d+)?"
+    r"|(?:gcc|g\+\+|c\+\+|cc|cc1|cc1plus|lto1|gfortran|f951)(?:-[\d.]+)?(?:\.exe)?)$"
+)
+_PLEA = "submit a full bug report"
+_CHECK = Pattern(r"in (?P<function>.+), at (?P<location>\S+:\d+)")
+_KILLED = Pattern(r"Killed(?: signal| \(program)")
+_PASS = Pattern(r"during (GIMPLE|RTL|IPA) pass: (\S+)")
+_STAGES = {"GIMPLE": "optimizer", "IPA": "optimizer", "RTL": "backend"}
+_FRONT_ENDS = ("cp/", "c/", "c-family/", "fortran/", "objc/")
+_FUNCTION = Pattern(
+    r"In (?:\w+ ){0,2}(?:function|constructor|destructor) "
+    r"['\x{2018}](?:[^(\n]* )?([^\s(]+?)[('\x{2019}]"
+)
+_FACTS = (
+    Pattern(r"gcc version (?P<version>\d+(?:\.\d+)+)"),
+    Pattern(r"(?:gcc|g\+\+)\S* \(.+\) (?P<version>\d+(?:\.\d+)+)"),
+    Pattern(r"Target: (?P<target>\w+(?:-[\w.]+){1,3})"),
+)
+_FILE = Pattern(r"Preprocessed source stored into (\S+) file")
+# Diagnostics quote source lines between the pass, the error and the backtrace.
+_REACH = 30
+
+
+def parse(lines: Sequence[str]) -> Iterator[Trace]:
+    errors = list(find_lines(_ERROR, lines))
+    bounds = [-1, *(index for index, _ in errors), len(lines)]
+    for (index, found), (before, _), (_, end) in zip(
+        errors, pairwise(bounds), pairwise(bounds[1:]), strict=False
+    ):
+        plea = next((i for i in range(index, end) if _PLEA in lines[i]), None)
+        if plea is None and not _OWN_PLACE.search(found["place"]):
+            continue
+        trace = _announced(found["what"], index)
+        stack = next(find_stacks(_frame, lines, index, end), None)
+        if stack and stack.start - index <= _REACH:
+            attach(trace, _with_sources(stack, lines))
+        _describe(trace, lines, max(before + 1, index - _REACH), end)
+        yield trace
+
+
+def _announced(what: str, index: int) -> Trace:
+    cause = signals.from_name("SIGKILL") if _KILLED.match(what) else signals.from_text(what)
+    trace = trace_of("gcc", cause, Evidence.BANNER, index, index + 1)
+    if cause is None:
+        trace.kind, trace.fault = "internal compiler error", Fault.INTERNAL_ERROR
+        trace.message = what or None
+    if found := _CHECK.search(what):
+        trace.fault, trace.facts["location"] = Fault.ASSERTION, found["location"]
+        trace.frames = [make_frame(found["function"], "", found["location"])]
+    return trace
+
+
+def _frame(line: str) -> Frame | None:
+    """`0xe588df name(int)`, with its source position on the next line."""
+    address, _, symbol = line.partition(" ")
+    return make_frame(symbol) if symbol and is_address(address) else None
+
+
+def _with_sources(stack: Stack, lines: Sequence[str]) -> Stack:
+    rows = [index for index in range(stack.start, stack.end) if _frame(lines[index])]
+    frames, end = [], stack.end
+    for frame, index in zip(stack.frames, rows, strict=True):
+        below = "".join(lines[index + 1 : index + 2])
+        if " " not in below and below.rpartition(":")[2].isdecimal():
+            file, line = split_location(below)
+            frame, end = replace(frame, file=file, line=line), max(end, index + 2)
+        frames.append(frame)
+    return Stack(frames, stack.start, end)
+
+
+def _describe(trace: Trace, lines: Sequence[str], start: int, end: int) -> None:
+    facts = {"compiler": "yes", "tool": "gcc"} | facts_in("\n".join(lines[start:end]), _FACTS)
+    error = trace.start
+    for index, found in find_lines(_PASS, lines, start, error):
+        facts |= {"pass": found[2], "stage": _STAGES[found[1]]}
+        trace.start = index
+    for index, found in find_lines(_FUNCTION, lines, start, error):
+        facts["compiling"] = found[1]
+        trace.start = min(trace.start, index)
+    if "stage" not in facts and any(_in_front_end(frame.file or "") for frame in trace.frames):
+        facts["stage"] = "frontend"
+    if "stage" in facts:
+        facts["component"] = facts["stage"]
+    for index, found in find_lines(_FILE, lines, error, end):
+        trace.files.append(found[1])
+        trace.end = max(trace.end, index + 1)
+    trace.facts |= facts
+
+
+def _in_front_end(file: str) -> bool:
+    directory = f"/{file.removesuffix(base_name(file))}"
+    return any(
+        directory == f"/{name}" or directory.endswith(f"/gcc/{name}") for name in _FRONT_ENDS
+    )
+
+
+FORMAT = Format((r"internal compiler error:",), parse)

@@ -1,0 +1,109 @@
+"""gdb sessions, live or on a core, and the stacks that systemd-coredump logs."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.crash import signals
+from bot.crash.formats import debuggers
+from bot.crash.formats.assertions import explain_abort
+from bot.crash.formats.base import Evidence, Format, Trace
+from bot.crash.formats.frames import after_number, gdb_call, gdb_frame, symbolizer_frame
+from bot.crash.formats.scanning import Stack, attach, find_lines, find_stacks, trace_of
+from bot.crash.model import Frame
+from bot.crash.patterns import Match, Pattern
+
+_STOP = (
+    r'(?:Program|Thread (?P<thread>[\d.]+)(?: ".*")?) received signal (?P<signal>\w+)'
+    r"|Program terminated with signal (?P<core>\w+),|Signal: (?P<logged>\d+) \([A-Z]{3,4}\)"
+)
+_FRAME = r"#\d+\s+(?:0x[0-9a-f]+ in .* \(|\S+ \(.*\) at \S+:\d|0x[0-9a-f]+ .* \(\S+ \+ 0x)"
+_STOPS = Pattern(_STOP)
+_BREAKPOINT = Pattern(r"[Bb]reakpoint \d+(?:\.\d+)?, ")
+_CURRENT = Pattern(r"\[(?:Switching to|Current thread is) .*?(?:LWP (\d+)|[Tt]hread (0x[0-9a-f]+))")
+_HEADING = Pattern(r"Thread ([\d.]+) \(")
+_LONGEST_FRAME = 24
+
+
+def parse(lines: Sequence[str]) -> Iterator[Trace]:
+    stops = list(find_lines(_STOPS, lines))
+    fatal = [position for position, (_, found) in enumerate(stops) if _cause(found)]
+    joined = _rejoin(lines)
+    if not fatal:
+        interrupted = bool(stops) or any(find_lines(_BREAKPOINT, lines))
+        stacks = list(find_stacks(_frame, joined))
+        yield from debuggers.unannounced("gdb", lines, stacks, interrupted=interrupted)
+    for position in fatal:
+        index, found = stops[position]
+        end = stops[position + 1][0] if position + 1 < len(stops) else len(lines)
+        trace = trace_of("gdb", _cause(found), Evidence.ERROR, index, index + 1)
+        stacks = list(find_stacks(_frame, joined, index, end))
+        if not stacks and len(stops) == 1:
+            stacks = list(find_stacks(_frame, joined, 0, index))
+        attach(trace, _crashed(stacks, joined, index, found) or _stopped_at(joined, index, end))
+        explain_abort(trace, lines, index - debuggers.MESSAGE_REACH, index)
+        yield trace
+
+
+def _cause(stop: Match) -> signals.Cause | None:
+    name = stop["signal"] or stop["core"] or stop["logged"]
+    return signals.from_number(int(name[:3])) if name.isdecimal() else signals.from_name(name)
+
+
+def _frame(line: str) -> Frame | None:
+    if line.startswith("#") and line.endswith(")") and " + 0x" in line and " in " not in line:
+        return symbolizer_frame(line)
+    return gdb_frame(line)
+
+
+def _rejoin(lines: Sequence[str]) -> list[str]:
+    """Undo gdb's wrapping at the terminal's width, leaving blanks so that indexes hold."""
+    joined = list(lines)
+    for index, line in enumerate(lines):
+        if not line.startswith("#") or after_number(line) is None:
+            continue
+        for following in range(index + 1, min(index + _LONGEST_FRAME, len(lines))):
+            if not _goes_on(joined[index], lines[following]):
+                break
+            joined[index] += f" {lines[following]}"
+            joined[following] = ""
+    return joined
+
+
+def _goes_on(frame: str, line: str) -> bool:
+    if not line or line.startswith(("#", "(gdb)", "Thread ")):
+        return False
+    if frame.endswith(")"):
+        return line.startswith(("at ", "from "))
+    return frame.endswith((",", "(", " in", " at", " from", "=")) or (
+        " at " not in frame and " from " not in frame and ("(" in frame or line.startswith("("))
+    )
+
+
+def _crashed(stacks: list[Stack], lines: Sequence[str], index: int, stop: Match) -> Stack | None:
+    """A plain `bt` shows the thread that stopped; `thread apply all bt` has it somewhere."""
+    headed = [(stack, lines[stack.start - 1]) for stack in stacks if stack.start > 0]
+    headed = [(stack, heading) for stack, heading in headed if _HEADING.match(heading)]
+    starts = {stack.start for stack, _ in headed}
+    plain = [stack for stack in stacks if stack.start not in starts]
+    if whole := next((stack for stack in plain if len(stack.frames) > 1), None):
+        return whole
+    clues = [f"Thread {stop['thread']} ("] if stop["thread"] else []
+    for _, found in find_lines(_CURRENT, lines, index, index + debuggers.MESSAGE_REACH):
+        clues.append(f"LWP {found[1]})" if found[1] else f"hread {found[2]}")
+    if stop["core"]:
+        clues.append("Thread 1 (")
+    named = (stack for clue in clues for stack, heading in headed if clue in heading)
+    return next(named, None) or debuggers.likeliest(stacks) or next(iter(plain), None)
+
+
+def _stopped_at(lines: Sequence[str], index: int, end: int) -> Stack | None:
+    """The one frame that gdb prints unasked."""
+    for following in range(index + 1, min(index + 5, end)):
+        line = lines[following]
+        if not line.startswith("[") and (frame := gdb_call(line)):
+            return Stack([frame], following, following + 1)
+    return None
+
+
+FORMAT = Format(
+    (r"received signal (?:SIG|EXC_)", r"Program terminated with signal \w+,", _FRAME), parse
+)

@@ -1,0 +1,58 @@
+"""A C or C++ program's own last output: an abort message, a backtrace_symbols stack, or both."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.crash import signals
+from bot.crash.formats import assertions
+from bot.crash.formats.base import Evidence, Format, Trace
+from bot.crash.formats.frames import execinfo_frame
+from bot.crash.formats.scanning import Stack, find_stacks, skip_handler, trace_of
+from bot.crash.model import Frame
+from bot.crash.patterns import Pattern
+
+_FRAME = r"\S(?:\([^\s()]*\+0x[0-9a-f]+\) ?|\(\) ?)\[0x[0-9a-f]+\]"
+_NUMBERING = Pattern(r"(?:#\d+:?|\d+[:.]|\[bt\]:?(?: \(\d+\))?|\[\d+\]:?) ")
+_SIGNAL_NUMBER = Pattern(r"(?i)\bsignal:? (\d{1,2})\b")
+# How many lines above a stack its message may be.
+_REACH = 6
+
+
+def parse(lines: Sequence[str]) -> Iterator[Trace]:
+    explained: set[int] = set()
+    for stack in find_stacks(_frame, lines):
+        if len(stack.frames) > 1:
+            trace = _backtrace(lines, stack)
+            explained.add(trace.start)
+            yield trace
+    for words in assertions.find_last_words(lines):
+        if words.line not in explained:
+            trace = trace_of("glibc", None, Evidence.ERROR, words.line, words.line + 1)
+            words.explain(trace)
+            yield trace
+
+
+def _frame(line: str) -> Frame | None:
+    """Programs print these lines themselves, and many put a number in front."""
+    if line.endswith("]") and (found := _NUMBERING.match(line)):
+        line = line[found.end() :]
+    return execinfo_frame(line)
+
+
+def _backtrace(lines: Sequence[str], stack: Stack) -> Trace:
+    reach = max(stack.start - _REACH, 0)
+    trace = trace_of("glibc", None, Evidence.FRAMES, stack.start, stack.end)
+    for index in reversed(range(reach, stack.start)):
+        number = _SIGNAL_NUMBER.search(lines[index])
+        if cause := signals.from_text(lines[index]) or (
+            number and signals.from_number(int(number[1]))
+        ):
+            trace = trace_of("glibc", cause, Evidence.ERROR, index, stack.end)
+            break
+    trace.frames = skip_handler(stack.frames)
+    assertions.explain_abort(trace, lines, reach, stack.start)
+    if trace.message:
+        trace.evidence = Evidence.ERROR
+    return trace
+
+
+FORMAT = Format((*assertions.TRIGGERS, _FRAME), parse)

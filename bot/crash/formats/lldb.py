@@ -1,0 +1,41 @@
+"""LLDB sessions."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.crash import signals
+from bot.crash.formats import debuggers
+from bot.crash.formats.assertions import explain_abort
+from bot.crash.formats.base import Evidence, Format, Trace
+from bot.crash.formats.frames import lldb_frame
+from bot.crash.formats.scanning import attach, facts_in, find_lines, find_stacks, trace_of
+from bot.crash.patterns import Pattern
+
+_STOP = Pattern(r"thread #(?P<thread>\d+)\b.*stop reason = (?P<reason>.+)")
+_ADDRESS = Pattern(r"address(?:=|: )(?P<address>0x[0-9a-f]+)")
+
+
+def parse(lines: Sequence[str]) -> Iterator[Trace]:
+    stops = list(find_lines(_STOP, lines))
+    stacks = list(find_stacks(lldb_frame, lines))
+    causes = {index: _cause(found["reason"]) for index, found in stops}
+    fatal = [(index, found) for index, found in stops if causes[index]]
+    if not fatal:
+        yield from debuggers.unannounced("lldb", lines, stacks, interrupted=bool(stops))
+        return
+    # One stop is printed twice: with its innermost frame, then again by `bt` with all of them.
+    first, stop = fatal[0]
+    headings = {index for index, found in fatal if found["thread"] == stop["thread"]}
+    own = [stack for stack in stacks if {stack.start - 1, stack.start - 2} & headings]
+    whole = next((stack for stack in own if len(stack.frames) > 1), None)
+    trace = trace_of("lldb", causes[first], Evidence.ERROR, first, first + 1)
+    attach(trace, whole or next(iter(own), None) or debuggers.likeliest(stacks))
+    trace.facts |= facts_in(stop["reason"], [_ADDRESS])
+    explain_abort(trace, lines, first - debuggers.MESSAGE_REACH, first)
+    yield trace
+
+
+def _cause(reason: str) -> signals.Cause | None:
+    return signals.from_text("SIGABRT" if "hit program assert" in reason else reason)
+
+
+FORMAT = Format((r"stop reason = ", r"frame #\d+: (?:0x|\S+`)"), parse)

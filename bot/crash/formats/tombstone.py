@@ -1,0 +1,73 @@
+"""Android's native crash reports: tombstones, logcat, the Play Console and ndk-stack."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.crash import signals
+from bot.crash.formats import debuggers
+from bot.crash.formats.assertions import explain_abort
+from bot.crash.formats.base import Evidence, Format, Trace
+from bot.crash.formats.frames import make_frame
+from bot.crash.formats.scanning import attach, facts_in, find_reports, find_stacks, trace_of
+from bot.crash.model import Frame
+from bot.crash.patterns import Pattern
+
+_LANDMARKS = {
+    "logged": r"Fatal signal \d+ \(SIG[A-Z]+\)",
+    "stars": r"(?:\*\*\* ){15}\*\*\*",
+    "process": r"pid: \d+, tid: \d+",
+    "signal": r"signal \d+ \(SIG[A-Z]+\), (?:code|fault addr) ",
+    "abort": r"Abort message: ",
+}
+_LANDMARK = Pattern("|".join(f"(?P<{name}>{source})" for name, source in _LANDMARKS.items()))
+_FRAME = Pattern(r"(?:Stack frame )?#\d+ pc (?:0x)?[0-9a-f]+ ?(\S*) ?")
+_ROUTINE = Pattern(r"Routine (.+?)(?: (?:at|in) (\S+))?")
+_NOTE = Pattern(r" ?\((?:BuildId: \w+|offset 0x[0-9a-f]+|deleted)\)")
+_ABORT = Pattern(r"Abort message: '?(.*?)'?")
+_FACTS = (
+    Pattern(r"fault addr (?P<address>0x[0-9a-f]+)"),
+    Pattern(r"ABI: '(?P<arch>\w+)'"),
+    Pattern(r"tid: \d+, name: (?P<thread>.+?) >>>"),
+)
+_ROLES = {"deallocated by thread": "freed", "allocated by thread": "allocated"}
+
+
+def parse(lines: Sequence[str]) -> Iterator[Trace]:
+    reports = list(find_reports(_LANDMARK, lines))
+    if not reports:
+        yield from debuggers.unannounced("tombstone", lines, list(find_stacks(_frame, lines)))
+    for report in reports:
+        stacks = list(find_stacks(_frame, lines, report.first, report.end))
+        said = report.marks.get("signal", report.marks.get("logged"))
+        cause = None if said is None else signals.from_text(lines[said])
+        # debuggerd dumps a live process on request too, with no signal or a harmless one.
+        if not cause and (said is not None or not stacks or debuggers.is_waiting(stacks[0])):
+            continue
+        # libc's one line is logged for a runtime's crash too, whose own report says more.
+        evidence = Evidence.BANNER if stacks else Evidence.ERROR
+        trace = trace_of("tombstone", cause, evidence, report.first, report.last + 1)
+        attach(trace, next(iter(stacks), None))
+        for stack in stacks[1:3]:
+            caption = lines[stack.start - 1]
+            if role := next((role for words, role in _ROLES.items() if words in caption), None):
+                trace.other_stacks[role], trace.end = stack.frames, stack.end
+        text = "\n".join(lines[trace.start : trace.end])
+        trace.facts |= facts_in(text, _FACTS) | {"os": "Android"}
+        if (index := report.marks.get("abort")) is not None:
+            explain_abort(trace, lines, index, index + 1)
+            if not trace.message and (found := _ABORT.fullmatch(lines[index])):
+                trace.message = found[1] or None
+        yield trace
+
+
+def _frame(line: str) -> Frame | None:
+    """`#01 pc 0004b3b1 /system/lib/libz.so (name+140) (BuildId: 1f)`"""
+    if " pc " not in line or not (found := _FRAME.match(line)):
+        return None
+    module = found[1].rpartition("!")[2].removesuffix(":")
+    rest = _NOTE.sub("", line[found.end() :]).strip()
+    if routine := _ROUTINE.fullmatch(rest[max(rest.find("Routine "), 0) :]):
+        return make_frame(routine[1], module, routine[2])
+    return make_frame(rest[1:].removesuffix(")") if rest.startswith("(") else "", module)
+
+
+FORMAT = Format((_LANDMARKS["logged"], _LANDMARKS["signal"], r"#\d\d+[ \t]+pc [0-9a-fx]{4}"), parse)

@@ -1,0 +1,108 @@
+"""Valgrind: Memcheck's errors and leaks, Helgrind's and DRD's races, and fatal signals."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from bot.crash import signals
+from bot.crash.formats.assertions import explain_abort
+from bot.crash.formats.base import Evidence, Format, Trace
+from bot.crash.formats.frames import make_frame
+from bot.crash.formats.scanning import Stack, attach, facts_in, trace_of
+from bot.crash.model import Fault, Frame
+from bot.crash.patterns import Pattern, PatternSet
+
+_ERRORS = (
+    (r"Invalid read of size", "invalid read", Fault.MEMORY_ERROR),
+    (r"Invalid write of size", "invalid write", Fault.MEMORY_ERROR),
+    (r"Invalid free\(\)", "invalid free", Fault.MEMORY_ERROR),
+    (r"Mismatched (?:free|new)", "mismatched free", Fault.MEMORY_ERROR),
+    (r"Source and destination overlap", "overlapping copy", Fault.MEMORY_ERROR),
+    (r"Jump to the invalid address", "invalid jump", Fault.SEGFAULT),
+    (r"uninitialised (?:value|byte)", "uninitialised value", Fault.MEMORY_ERROR),
+    (r"unaddressable byte", "invalid system call argument", Fault.MEMORY_ERROR),
+    (r"Possible data race|Conflicting (?:load|store)", "data race", Fault.RACE),
+    (r"lock order .* violated", "lock order violation", Fault.DEADLOCK),
+    (r"are definitely lost", "memory leak", Fault.LEAK),
+)
+_ERROR = PatternSet([source for source, _, _ in _ERRORS])
+_ROLES = {"free'd": "freed", "alloc'd": "allocated", "was created": "allocated"}
+_ROLES |= {"conflicts with a previous": "previous"}
+
+_PREFIX = Pattern(r"(?:==|--)(?:[\d:. ]+ )?\d+(?:==|--) ?")
+_FACTS = (
+    Pattern(r"(?P<access>(?:read|write) of size \d+)"),
+    Pattern(r"[Aa]ddress (?P<address>0x[0-9a-fA-F]+)"),
+    Pattern(r" is (?P<sizes>[\d,]+ bytes (?:inside|after|before) a block of size [\d,]+)"),
+    Pattern(r"(?P<sizes>[\d,]+ (?:\(.*\) )?bytes in [\d,]+ blocks) are"),
+)
+_MESSAGE_REACH = 6
+
+
+def parse(lines: Sequence[str]) -> Iterator[Trace]:
+    lines = [line[found.end() :] if (found := _PREFIX.match(line)) else line for line in lines]
+    traces: list[Trace] = []
+    for stack in _stacks(lines):
+        caption = " ".join(lines[max(stack.start - 2, 0) : stack.start])
+        role = next((role for words, role in _ROLES.items() if words in lines[stack.start - 1]), "")
+        role = role or ("previous" if "conflicts with" in caption else "")
+        if role and traces:
+            traces[-1].other_stacks.setdefault(role, stack.frames)
+            traces[-1].end = stack.end
+        elif trace := _error(lines, stack):
+            traces.append(trace)
+    for trace in traces:
+        trace.facts |= facts_in("\n".join(lines[trace.start : trace.end + 1]), _FACTS)
+    # Uninitialised values are often a library's harmless noise, logged before the real error.
+    is_grave = any(t.kind != "uninitialised value" and t.fault is not Fault.LEAK for t in traces)
+    for trace in traces:
+        if is_grave and trace.kind == "uninitialised value":
+            trace.evidence = Evidence.ERROR
+        yield trace
+
+
+def _stacks(lines: Sequence[str]) -> Iterator[Stack]:
+    starts = [index for index, line in enumerate(lines) if line.startswith("at 0x")]
+    for start, limit in pairwise([*starts, len(lines)]):
+        rows = [start]
+        for index in range(start + 1, limit):
+            if index - rows[-1] > 4:
+                break
+            if lines[index].startswith("by 0x"):
+                rows.append(index)
+        yield Stack([_frame(lines[index]) for index in rows], start, rows[-1] + 1)
+
+
+def _frame(line: str) -> Frame:
+    """`by 0x4F2A: name(int) (file.c:7)` or `... (in /lib/libz.so)`"""
+    call = line.partition(": ")[2]
+    symbol, opened, place = call.rpartition(" (")
+    if not opened or not place.endswith(")"):
+        return make_frame(call.replace("(below main)", ""))
+    symbol = symbol.replace("(below main)", "")
+    if place.startswith("in "):
+        return make_frame(symbol, place[3:-1])
+    return make_frame(symbol, "", place[:-1])
+
+
+def _error(lines: Sequence[str], stack: Stack) -> Trace | None:
+    """The error that the lines just above `stack` announce."""
+    for index in range(stack.start - 1, max(stack.start - 4, -1), -1):
+        line = lines[index]
+        if "Process terminating" in line and (cause := signals.from_text(line)):
+            trace = trace_of("valgrind", cause, Evidence.BANNER, index, stack.end)
+            attach(trace, stack)
+            if any("Stack overflow" in above for above in lines[max(index - 3, 0) : index]):
+                trace.fault = Fault.STACK_OVERFLOW
+            explain_abort(trace, lines, index - _MESSAGE_REACH, index)
+            return trace
+        if matching := _ERROR.matching(line):
+            _, kind, fault = _ERRORS[matching[0]]
+            return Trace(
+                "valgrind", kind, fault, Evidence.BANNER, index, stack.end, None, stack.frames
+            )
+        if line.startswith(("by 0x", "at 0x")):
+            break
+    return None
+
+
+FORMAT = Format((r"\bat 0x[0-9A-F]+: \S",), parse)
