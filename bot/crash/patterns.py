@@ -150,9 +150,11 @@ class Pattern:
             kept_from = spans[0][1]
         return [*pieces, data[kept_from:].decode()]
 
-    def locate(self, data: bytes, start: int = 0, end: int | None = None) -> int:
-        """Where the first match in `data[start:end]` begins, or -1. Copies nothing."""
-        return self._run(_ANYWHERE, data, start, len(data) if end is None else end)[0][0]
+    def find(self, text: str) -> int:
+        """Where the first match begins, or -1. Quicker than `search`."""
+        data = text.encode("utf-8", "replace")
+        start = self._run(_ANYWHERE, data, 0, len(data))[0][0]
+        return start if start <= 0 or len(data) == len(text) else len(data[:start].decode())
 
     def _scan(self, data: bytes) -> Iterator[_Spans]:
         run, position, size = self._run, 0, len(data)

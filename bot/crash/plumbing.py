@@ -10,6 +10,7 @@ from bot.crash.datafiles import DATA_DIR, read_lines
 from bot.crash.patterns import PatternSet, escape
 
 _COMMON = "native.txt"
+_FIELDS = ("function", "file", "module", "!function", "!file")
 
 
 class Mode(Enum):
@@ -56,7 +57,7 @@ class PlumbingList:
 
     def __init__(self, path: Path) -> None:
         self.formats: list[str] = []
-        entries: dict[str, list[tuple[str, Rule]]] = {"": [], "module": [], "file": [], "!": []}
+        entries: dict[str, list[tuple[str, Rule]]] = {field: [] for field in _FIELDS}
         rule = Rule("plumbing")
         for line in read_lines(path):
             field, _, value = line.partition(": ")
@@ -65,12 +66,12 @@ class PlumbingList:
             elif line.startswith("["):
                 reason, _, mode = line[1:].partition("]")
                 rule = Rule(reason, Mode(mode.strip()))
-            elif field in ("module", "file"):
+            elif field in ("module", "file", "!file"):
                 entries[field].append((value.lower(), rule))
             elif line.startswith("!"):
-                entries["!"].append((line[1:], rule))
+                entries["!function"].append((line[1:], rule))
             else:
-                entries[""].append((line, rule))
+                entries["function"].append((line, rule))
         self._rules = {field: [rule for _, rule in pairs] for field, pairs in entries.items()}
         self._globs = {field: Globs(glob for glob, _ in pairs) for field, pairs in entries.items()}
 
@@ -95,11 +96,11 @@ def rule_for(
     format_key: str, function: str | None, file: str | None, module: str | None
 ) -> Rule | None:
     """The first rule about a frame's function, else about its file or its module."""
-    lists = [rules for rules in _lists(format_key) if not rules.lookup("!", function)]
     file = file and file.replace("\\", "/").lower()
     module = module and module.replace("\\", "/").rpartition("/")[2].lower()
-    for field, value in (("", function), ("file", file), ("module", module)):
-        for rules in lists if value else ():
-            if rule := rules.lookup(field, value):
+    for field, value in (("function", function), ("file", file), ("module", module)):
+        for rules in _lists(format_key) if value else ():
+            rule = rules.lookup(field, value)
+            if rule and not (rules.lookup("!function", function) or rules.lookup("!file", file)):
                 return rule
     return None

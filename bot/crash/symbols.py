@@ -6,7 +6,8 @@ import multi_demangle
 
 from bot.crash.patterns import Pattern
 
-MAX_NAME = 300
+_MAX_READ = 4096
+_MAX_NAME = 300
 # Deeper nesting than fits in this overflows the demangler's stack and kills the process.
 _MAX_MANGLED = 1024
 _NAME_ONLY = multi_demangle.DemangleOptions.name_only()
@@ -40,12 +41,12 @@ _NODE_DECORATION = Pattern(r"^(?:async |new )+| \[as [^\]]*\]")
 
 def normalize(name: str, format_key: str) -> str | None:
     """`name` demangled and without arguments, type parameters, hashes or clone suffixes."""
-    return _normalize(name, format_key if format_key in _LANGUAGES else "")
+    return _normalize(name[:_MAX_READ], format_key if format_key in _LANGUAGES else "")
 
 
 @lru_cache(maxsize=8192)
 def _normalize(name: str, language: str) -> str | None:
-    name = _LANGUAGES.get(language, _native)(name.strip())[:MAX_NAME]
+    name = _LANGUAGES.get(language, _native)(name.strip())[:_MAX_NAME]
     return name if any(map(str.isalpha, name)) else None
 
 
@@ -58,7 +59,7 @@ def demangle(name: str) -> str:
     if not mangled.startswith(("_Z", "_R", "?")) or len(name) > _MAX_MANGLED or not name.isascii():
         return name
     demangled: str = multi_demangle.demangle_symbol(mangled, _NAME_ONLY)
-    return name if demangled == mangled else demangled[: 4 * _MAX_MANGLED]
+    return name if demangled == mangled else demangled[:_MAX_READ]
 
 
 def _native(name: str) -> str:
@@ -187,7 +188,7 @@ def _dotnet(name: str) -> str:
 
 
 def _node(name: str) -> str:
-    if "::" in name or name.startswith(("_Z", "__Z")):
+    if "::" in name or "(" in name or name.startswith(("_Z", "__Z")):
         return _native(name)
     return _NODE_DECORATION.sub("", name) if " " in name else name
 

@@ -1,0 +1,143 @@
+"""Finding the traces of a text, and choosing the one that the report is about."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+from bot.crash.blame import blame
+from bot.crash.cleaning import clean, decode
+from bot.crash.components import locate
+from bot.crash.environment import environment_of
+from bot.crash.excerpt import excerpt
+from bot.crash.formats import load_formats
+from bot.crash.formats.base import Evidence, Format, Trace
+from bot.crash.intent import only_shown, shows_no_death
+from bot.crash.model import Crash, ParseOptions
+from bot.crash.patterns import PatternSet, encode
+from bot.crash.signature import signature_of
+from bot.crash.told import told_crash
+
+PARSER_VERSION = 1
+"""Raise this with any change that moves signatures: stored crashes are then parsed again."""
+
+_DEFAULTS = ParseOptions()
+_DEBUGGERS = ("gdb", "lldb", "windbg")
+_MAX_BLAMED = 8
+_MAX_OTHERS = 5
+_MAX_TEXT = 500
+_MAX_FILES = 20
+_MAX_SOURCE = 48 * 1024
+
+
+def find_crash(text: str, options: ParseOptions = _DEFAULTS, *, title: str = "") -> Crash | None:
+    """The crash that `text` reports: its primary trace, or else one that is told in words."""
+    # The round trip rids the text of lone surrogates, which nothing downstream could store.
+    text = decode(encode(excerpt(text, _triggers()[0])).decode())
+    title = encode(title).decode()
+    lines = clean(text)
+    traces = list(_traces(lines))
+    wanted = [trace for trace in traces if trace.format not in options.ignored_formats]
+    real = [
+        trace
+        for trace in _strongest(wanted)
+        if not only_shown(trace, lines) and not shows_no_death(trace, title, text)
+    ]
+    if real:
+        crash = _primary(real, lines, options)
+    elif traces or not (crash := _told(text, title)):
+        return None
+    return replace(crash, facts=environment_of(text) | dict(crash.facts))
+
+
+@cache
+def _triggers() -> tuple[PatternSet, list[Format]]:
+    """Every format's triggers in one set, and the format of each."""
+    pairs = [(trigger, format_) for format_ in load_formats() for trigger in format_.triggers]
+    return PatternSet([f"(?m){trigger}" for trigger, _ in pairs]), [format_ for _, format_ in pairs]
+
+
+def _traces(lines: Sequence[str]) -> Iterator[Trace]:
+    triggers, formats = _triggers()
+    for parse in dict.fromkeys(formats[i].parse for i in triggers.matching("\n".join(lines))):
+        yield from parse(lines)
+
+
+def _strongest(traces: list[Trace]) -> list[Trace]:
+    """The few worth the cost of blame, best first. Among equals the first is the likely cause."""
+    return sorted(traces, key=lambda t: (-t.evidence, not t.frames, t.start))[:_MAX_BLAMED]
+
+
+def _primary(traces: list[Trace], lines: Sequence[str], options: ParseOptions) -> Crash:
+    candidates = [(trace, _crash(trace, options)) for trace in traces]
+    trace, crash = min(candidates, key=lambda pair: (-pair[0].evidence, not pair[1].top))
+    used = [trace]
+    if not trace.frames and (session := _debugger_session(trace, candidates)):
+        crash = _crash(replace(trace, frames=session.frames), options)
+        used.append(session)
+    others = {
+        other.signature: other
+        for rival, other in candidates
+        if rival.evidence > Evidence.FRAMES
+        if not any(_overlap(rival, taken) for taken in used) and not _is_echo(other, crash)
+    }
+    return replace(crash, others=tuple(others.values())[:_MAX_OTHERS], source=_source(used, lines))
+
+
+def _debugger_session(trace: Trace, candidates: list[tuple[Trace, Crash]]) -> Trace | None:
+    """The stack that a reporter took in a debugger because the tool itself printed none."""
+    sessions = (rival for rival, crash in candidates if rival.format in _DEBUGGERS and crash.top)
+    return next(sessions, None) if trace.format not in ("java", "python") else None
+
+
+def _overlap(one: Trace, other: Trace) -> bool:
+    return one.start < other.end and other.start < one.end
+
+
+def _is_echo(other: Crash, primary: Crash) -> bool:
+    """Whether `other` is the same death again, perhaps as another tool saw it."""
+    if other.signature == primary.signature:
+        return True
+    if other.top:
+        return other.top == primary.top and other.format != primary.format
+    return other.fault is primary.fault or other.format != primary.format
+
+
+def _crash(trace: Trace, options: ParseOptions) -> Crash:
+    frames = blame(trace.frames, trace.format, options.plumbing)
+    facts = locate(frames) | {key: value[:_MAX_TEXT] for key, value in trace.facts.items()}
+    kind = trace.kind[:_MAX_TEXT]
+    message = trace.message[:_MAX_TEXT] if trace.message else None
+    return Crash(
+        format=trace.format,
+        kind=kind,
+        fault=trace.fault,
+        signature=signature_of(kind, trace.fault, message, frames, facts),
+        top=next((frame.function for frame in frames if not frame.skipped), None),
+        message=message,
+        frames=frames,
+        other_stacks={
+            role: blame(stack, trace.format, options.plumbing)
+            for role, stack in trace.other_stacks.items()
+        },
+        facts=facts,
+        files=tuple(path[:_MAX_TEXT] for path in trace.files[:_MAX_FILES]),
+    )
+
+
+def _source(traces: list[Trace], lines: Sequence[str]) -> str:
+    """The traces' lines. Of a long one both ends stay: some tools print the cause last."""
+    numbers = sorted({number for trace in traces for number in range(trace.start, trace.end)})
+    source = "\n".join(lines[number] for number in numbers if number < len(lines))
+    if len(source) <= _MAX_SOURCE:
+        return source
+    head, tail = source[: _MAX_SOURCE * 3 // 4], source[-_MAX_SOURCE // 4 :]
+    return head[: head.rfind("\n") + 1 or None] + tail.partition("\n")[2]
+
+
+def _told(text: str, title: str) -> Crash | None:
+    if not (told := told_crash(text, title)):
+        return None
+    facts = told.facts | ({"signal": told.kind} if told.kind.startswith("SIG") else {})
+    signature = signature_of(told.kind, told.fault, told.words, (), facts)
+    message = told.words[:_MAX_TEXT]
+    return Crash(None, told.kind, told.fault, signature, None, message, facts=facts, source=message)

@@ -1,0 +1,77 @@
+"""Telling a report of a crash from a text that only shows a trace or talks about one."""
+
+from collections.abc import Sequence
+
+from bot.crash.formats.base import Evidence, Trace
+from bot.crash.patterns import Pattern
+from bot.crash.prose import prose_of
+
+_REQUEST_TITLE = Pattern(
+    r"(?i)^(?:\S+: |\[[^\]]*\] ?)*(?:add|support|allow|implement|provide|improve|document|make"
+    r"|enable|introduce|expose|remove|rename|refactor|consider|please|how (?:to|do|can)|better)\b"
+    r"|^\W*(?:feature|feat|proposal|rfc|rfe|enhancement|suggestion|idea|docs?|tracking)\b"
+    r"|feature request|\[(?:feature|proposal|rfc|enhancement|meta)\]|tracking issue"
+)
+_REQUEST_HEADING = Pattern(
+    r"(?im)^[#* ]*(?:feature request|is your feature request|describe the (?:solution|feature)"
+    r"|proposal\b|proposed (?:feature|api)|enhancement\b|background and motivation)"
+)
+_WISH = Pattern(
+    r"(?i)\b(?:would|'d) be (?:\w+ )?(?:nice|great|good|useful|helpful|handy|cool)\b"
+    r"|\bI(?: would|'d) (?:like|love) (?:to (?:have|see|propose|request|suggest)|an? )|\bI propose\b"
+    r"|\bplease (?:add|consider|support)\b|\b(?:could|can) (?:we|you) (?:add|have|support)\b"
+)
+_CRASH_WORD = Pattern(
+    r"(?i)crash|seg(?:mentation)?[ -]?fault|segv|sig(?:abrt|bus|ill|fpe)|\babort|panic|(?-i:\bICE)"
+    r"|exception|core dump|\bassert|\bfatal|\bdie[ds]\b|overflow"
+)
+_HANG = Pattern(
+    r"(?i)\b(?:hang(?:s|ing)?|hung|freez(?:es?|ing)|froze|frozen|dead-?lock(?:s|ed)?|stuck"
+    r"|unresponsive|(?:infinite|endless) loop|never (?:returns|finishes|ends|exits)|100% cpu"
+    r"|(?:spins|blocks|waits|runs) forever|locks up)\b"
+)
+_DENIAL = Pattern(r"(?i)(?:\bno|\bnot|n't|\bnever|\bwithout)(?: \w+){0,2} (?:crash|seg|panic)\w*")
+_WAITING = Pattern(
+    r"(?i)futex|cond_(?:timed)?wait|cvwait|lll_lock_wait|mutexwait|sem_wait|mach_msg|nanosleep"
+    r"|^_*(?:GI_+)?(?:libc_)?(?:e?poll|epoll_p?wait|p?select|kevent|waitpid|wait4|pause|accept)$"
+    r"|WaitFor(?:Single|Multiple)Object|pthread_(?:clock)?join"
+)
+_EXPECTATION = Pattern(
+    r"(?i)^[#* ]*(?:expected(?: (?:output|results?|behaviou?r))?|what did you expect(?: to see)?"
+    r"|what is the expected output|desired (?:output|behaviou?r))[?:* ]*$"
+    r"|\b(?:(?:should|would|could|ought to) (?:\w+ )?(?:print|look|show|read|output|say|report)"
+    r"|expect(?:ed)? (?:to (?:see|get)|(?:it|this) to (?:print|show)|something|output)"
+    r"|as (?:expected|intended|designed)|would be (?:nice|great|helpful))\b.*:$"
+)
+_CONTRAST = Pattern(r"(?i)\b(?:but|instead|however|actual(?:ly)?|not|got|no)\b|n't")
+_STRING_LITERAL = Pattern(
+    r"""\w\(\s*[fr]?["'].*["'].*\)[;,]?$|^[-+]? ?["'].*["'][,;)]+$|= ?["'].*["'];?$"""
+)
+
+
+def is_request(title: str, prose: str, text: str) -> bool:
+    """Whether the text asks for a change rather than reports a failure."""
+    if _REQUEST_TITLE.search(title) or _REQUEST_HEADING.search(text):
+        return True
+    return _WISH.find(prose) >= 0 and _CRASH_WORD.find(title) < 0
+
+
+def only_shown(trace: Trace, lines: Sequence[str]) -> bool:
+    """Whether a trace is an illustration: expected output, or a string in source code."""
+    if not trace.frames and _STRING_LITERAL.search(lines[trace.start]):
+        return True
+    above = (line for line in reversed(lines[max(trace.start - 4, 0) : trace.start]) if line)
+    lead_in = next(above, "")
+    return _EXPECTATION.find(lead_in) >= 0 and _CONTRAST.find(lead_in) < 0
+
+
+def shows_no_death(trace: Trace, title: str, text: str) -> bool:
+    """Whether frames with no word from their tool are those of a hang or of a proposal."""
+    if trace.evidence > Evidence.FRAMES:
+        return False
+    prose = prose_of(text)
+    words = f"{title}\n{prose}"
+    if _CRASH_WORD.find(_DENIAL.sub("", words)) >= 0:
+        return False
+    is_waiting = any(_WAITING.search(frame.function or "") for frame in trace.frames[:3])
+    return is_waiting or _HANG.find(words) >= 0 or is_request(title, prose, text)

@@ -1,0 +1,159 @@
+"""A crash that is reported with no trace: a shell's last words, or the reporter's.
+
+Words are weak evidence, so each rule here would rather miss a crash than invent one.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bot.crash import signals
+from bot.crash.intent import is_request
+from bot.crash.model import Fault
+from bot.crash.patterns import Pattern
+from bot.crash.prose import prose_of
+
+_DEATH = (
+    r"(?:[Ss]egmentation [Ff]ault|[Bb]us error|[Ii]llegal (?:hardware )?instruction|Abort trap"
+    r"|[Ff]loating point exception|Trace/(?:BPT|breakpoint) trap|IOT instruction)"
+)
+_SIGNAL = r"SIG(?:SEGV|ABRT|BUS|ILL|FPE)"
+_CODE = r"(?:13[24569]|-11|-10737\d{5}|32212\d{5}|0[xX][cC]0000[0-9a-fA-F]{3})\b"
+_OUTPUT = Pattern(
+    rf"(?m)^[> \t]*{_DEATH}(?:: \d+)?\.?[ \t]*$|(?:{_DEATH}|Aborted|abort)\s+\(core dumped\)"
+    rf"|(?:: line \d+:|^zsh:|\[\d+\][ +]|\*\*\* \[.*\]|Job \d+,).*\s{_DEATH}|{_DEATH}: \d+\b"
+    rf"|(?i:exit(?:ed)?(?: with)?(?: exit)?[ _]?(?:code|status|value)|returned)[:= ]+['(]?{_CODE}"
+    rf"|(?i:(?:terminated|killed|died|exited|failed|stopped) (?:by|with|on|due to|from) signal)"
+    rf":? \(?(?:(?:4|6|11)\b|{_SIGNAL}|{_DEATH})|\(signal: \d+, {_SIGNAL}|signal: {_DEATH}"
+    r"|: segfault at [0-9a-f]+ ip |code=(?:dumped|killed), status=\d+/(?:SEGV|ABRT|BUS|ILL|FPE)"
+    r"|\*\*\*Exception: SegFault|\(SEGFAULT\)|(?i:exception code): 0[xX][cC]0000[0-9a-fA-F]{3}"
+    rf"|(?:[Gg]ot a|[Cc]aught signal:?|[Rr]eceived signal:?) (?:\d+ \(?)?{_SIGNAL}"
+)
+_EXIT_CODE = Pattern(rf"(?i)(?:code|status|value|returned)[:= ]+['(]?({_CODE})")
+_SIGNAL_NUMBER = Pattern(r"(?i)signal:? \(?(\d+)|status=(\d+)/")
+_SOURCE_CODE = Pattern(r'[;{]\s*$|\(\s*"|^\s*(?:[-+]\s*)?(?:"|//|/\*|\* |#)')
+
+_NOUN = (
+    rf"(?:crash|seg(?:mentation)?[ -]?(?:fault|violation)|segv|{_SIGNAL}|(?-i:ICE)|bus error"
+    r"|internal compiler error|access violation|EXC_BAD_ACCESS|core ?dump|assertion failure)"
+)
+_VERB = r"(?:crash(?:es|ed)|seg[ -]?fault(?:s|ed)|(?-i:ICE'?[sd])|dump(?:s|ed) core|core[ -]dumps)"
+_ONGOING = r"(?:crashing|seg[ -]?faulting)"
+_MENTION = Pattern(
+    r"(?i)crash|seg[ -]?fault|segmentation|segv|sig(?:abrt|bus|ill|fpe)|\bICE|compiler error|core"
+    r"|bus error|violation|bad_access|assert|panic|illegal|abort|trap|point exception"
+    r"|exit|return|signal|exception code"
+)
+_HEADLINE = Pattern(
+    rf"(?i)(?:^|[\s\[(:\"'`])(?:{_NOUN}|{_VERB}|{_ONGOING}|panics (?:when|on|with|if|in|during)"
+    r"|assertion [`'\"].*|assert(?:ion)? fail(?:s|ed))(?:$|[\s\]):,;!?\"'`]|\.(?:\s|$))"
+)
+_STATEMENT = Pattern(
+    rf"(?i)\b(?:\w+ {_VERB}(?:$|[.,:!]| (?:when|whenever|while|with|on|at|in|if|after|during|as"
+    r"|every|immediately|instantly|randomly|right|upon|and|because|the|version|for|due|\w+[.:]))"
+    rf"|(?:is|are|was|keeps?|kept|start(?:s|ed)) (?:\w+ly |still |now )?{_ONGOING}"
+    r"|(?:get|gets|got|getting|see|seeing|saw|hit|hitting|gives?|causes|caused|triggers|produces"
+    r"|results in|leads to|encounter(?:ed|ing)?|experienc(?:ed|ing)|receive[ds]?|(?:dies|died|fails"
+    rf"|failed|ends|exits) with) (?:an? |the following |this )(?:\w+ )?{_NOUN}(?:$|[\s.,:!])"
+    r"|causes (?:\w+ ){1,3}to (?:crash|seg[ -]?fault)\b)"
+)
+# A crash that is denied, imagined, wished for, long past or someone else's.
+_UNREAL = Pattern(
+    r"(?i)\b(?:no|not|never|without|nor|n't|\w+n't|instead of|rather than|no longer|used to|avoids?"
+    r"|prevents?|would|could|might|may|should|potential(?:ly)?|possibl[ey]|in case|unless|otherwise"
+    r"|risks?|whether|expect(?:ed)?|previously|fix(?:ed|es)|simulate|detect|handle|catch|recover"
+    r"|document|suppose|imagine)\b(?: \S+){0,4} (?:crash|seg|sig|(?-i:ICE)|panic|core|assert)"
+    r"|\b(?:if|when|whenever|after|once|until) (?:\S+ ){1,3}(?:crash|seg ?fault)(?:es|ed|s)\b"
+    r"|\b(?:browser|firefox|chrome|computer|machine|laptop|pc|os|disk|market|car) (?:\w+ )?crash"
+)
+# "Crash" as a topic.
+_TOPIC = Pattern(
+    r"(?i)\b(?:crash|seg ?fault|sigsegv|ice|core ?dump)(?:es|s)?[ -](?:report(?:er|ing|s)?|logs?"
+    r"|dumps?|handl\w+|recovery|course|analy\w+|safe\w*|consisten\w+|test\w*|dialog|messages?|files?"
+    r"|diagnostics?|detection|symboli\w+|info\w*|data|free|proof|resist\w+|toleran\w+|candidates?"
+    r"|servers?|support)\b|\b(?:on|upon|after|of|for|about) (?:an? |the )?(?:crash|seg ?fault"
+    r"|sigsegv|(?-i:ICE))(?:es|s)?\b"
+)
+_SENTENCE_END = Pattern(r"[.!?]\s+|\n")
+_FAULTS = (
+    (
+        Pattern(r"\bICE|(?i:internal compiler error)"),
+        "internal compiler error",
+        Fault.INTERNAL_ERROR,
+    ),
+    (Pattern(r"(?i)\bassert(?:ion)? (?:fail|[`'\"])"), "assertion failure", Fault.ASSERTION),
+    (Pattern(r"(?i)\bpanics\b"), "panic", Fault.PANIC),
+)
+_SEGFAULT = Pattern(r"(?i)seg[ -]?fault|segv")
+_MAX_TITLE = 256
+_MAX_SENTENCE = 400
+
+
+class Told(NamedTuple):
+    """What little is known of a crash without a trace."""
+
+    kind: str
+    fault: Fault
+    words: str
+    """The line or sentence that says so."""
+    facts: dict[str, str]
+
+
+def told_crash(decoded: str, title: str) -> Told | None:
+    """The crash that a text says has happened, if it says so plainly."""
+    if _MENTION.find(title) < 0 and _MENTION.find(decoded) < 0:
+        return None
+    prose = prose_of(decoded)
+    title = title or _opening_title(decoded)
+    if is_request(title, prose, decoded):
+        return None
+    evidence = [*_output_lines(decoded), *_headline(title), *_statements(prose)]
+    found = [_decode(words) for words in evidence]
+    return next((told for told in found if told.fault is not Fault.UNKNOWN), None) or next(
+        iter(found), None
+    )
+
+
+def _opening_title(text: str) -> str:
+    """A file has no title, but its first line often serves as one."""
+    first = text.lstrip()[: _MAX_TITLE + 1].partition("\n")[0].strip()
+    is_title = len(first) <= _MAX_TITLE and not first.endswith((".", "**")) and first[:2] != "##"
+    return first if is_title and not _SOURCE_CODE.search(first.removeprefix("# ")) else ""
+
+
+def _output_lines(text: str) -> Iterator[str]:
+    for found, _ in zip(_OUTPUT.finditer(text), range(10), strict=False):
+        before = text[max(found.start() - _MAX_SENTENCE, 0) : found.start()].rpartition("\n")[2]
+        after = text[found.end() : found.end() + _MAX_SENTENCE].partition("\n")[0]
+        line = " ".join((before + found[0] + after).split())
+        if not _SOURCE_CODE.search(line) and not _UNREAL.search(f"{before.strip()} crash"):
+            yield line.strip("> `")
+
+
+def _headline(title: str) -> Iterator[str]:
+    if _HEADLINE.search(_TOPIC.sub(" ", title)) and not _UNREAL.search(title):
+        yield title
+
+
+def _statements(prose: str) -> Iterator[str]:
+    if _STATEMENT.find(prose.replace("\n", " ")) < 0:
+        return
+    for sentence in _SENTENCE_END.split(prose):
+        if len(sentence) <= _MAX_SENTENCE and _STATEMENT.find(_TOPIC.sub(" ", sentence)) >= 0:
+            if not _UNREAL.search(sentence):
+                yield sentence.strip("-* ")
+
+
+def _decode(words: str) -> Told:
+    facts = {}
+    cause = signals.from_text(words)
+    if code := _EXIT_CODE.search(words):
+        facts["exit_code"] = code[1]
+        cause = cause or signals.from_exit_code(int(code[1], 0))
+    if not cause and (number := _SIGNAL_NUMBER.search(words)):
+        cause = signals.from_number(int((number[1] or number[2])[:3]))
+    if not cause and _SEGFAULT.search(words):
+        cause = signals.from_name("SIGSEGV")
+    if cause:
+        return Told(cause.kind, cause.fault, words, facts)
+    named = ((kind, fault) for pattern, kind, fault in _FAULTS if pattern.search(words))
+    return Told(*next(named, ("crash", Fault.UNKNOWN)), words, facts)
