@@ -1,1 +1,7 @@
-pytest_plugins = ["tests.support.browser", "tests.support.databases", "tests.support.github"]
+pytest_plugins = [
+    "tests.support.browser",
+    "tests.support.databases",
+    "tests.support.github",
+    "tests.support.reconciling",
+    "tests.support.server",
+]

@@ -1,0 +1,149 @@
+"""What each kind of job does. Any of them may be cut short and run again from its start."""
+
+import asyncio
+import logging
+from concurrent.futures import Executor
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from bot.github import GitHub
+from bot.github.attachments import AttachmentFetcher
+from bot.github.errors import NotFound, Uninstalled
+from bot.queue.job import Job, Kind, chore
+from bot.queue.jobs import Jobs
+from bot.reconcile.issue import Reconciler
+from bot.reconcile.lifecycle import admit_repository, forget_repository, sync_installation
+from bot.settings import Settings
+from bot.store.activity import Activity
+from bot.store.repositories import Repositories
+from bot.store.workers import save_bot_login
+
+ACTIVITY_RETENTION = timedelta(days=90)
+REQUEUE = "requeue"
+
+log = logging.getLogger(__name__)
+
+
+class Handlers:
+    def __init__(
+        self,
+        settings: Settings,
+        github: GitHub,
+        jobs: Jobs,
+        *,
+        live_parser: Executor,
+        backfill_parser: Executor,
+    ) -> None:
+        self._github = github
+        self._jobs = jobs
+        self._engine = jobs.engine
+        self._repositories = Repositories(jobs.engine)
+        self._backfill_parser = backfill_parser
+        self._reconciler = Reconciler(
+            jobs.engine,
+            dry_run=settings.dry_run,
+            parser=live_parser,
+            attachments=AttachmentFetcher(settings.attachment_hosts),
+        )
+        self._login_saved = False
+
+    async def run(self, job: Job) -> None:
+        handler = {
+            Kind.ISSUE: self._reconcile,
+            Kind.INSTALLATION: self._sync,
+            Kind.CATCH_UP: self._catch_up,
+            Kind.BACKFILL: self._backfill,
+            Kind.SWEEP: self._sweep,
+        }[job.kind]
+        try:
+            await handler(job)
+        except Uninstalled:
+            await self._sync(job)
+        finally:
+            if job.repository_id:
+                await asyncio.to_thread(self._forget_if_removed, job.repository_id)
+
+    async def _reconcile(self, job: Job) -> None:
+        await self._save_login()
+        unindexed = await admit_repository(
+            self._github, self._engine, job.installation_id, job.repository_id, job.repository
+        )
+        if unindexed:
+            await asyncio.to_thread(self._start_chores, job)
+        outcome = await self._reconciler.reconcile(
+            self._github.installation(job.installation_id),
+            job.repository_id,
+            job.number,
+            cause=job.cause,
+            name=job.repository,
+        )
+        # A requeued issue is unchanged, so it has no news for the issues after it.
+        if outcome.requeue and job.cause != REQUEUE:
+            newer = [job.about_issue(f"{job.key}/{n}", n, REQUEUE) for n in outcome.requeue]
+            await asyncio.to_thread(self._jobs.add, newer)
+
+    async def _sync(self, job: Job) -> None:
+        await sync_installation(self._github, self._engine, job.installation_id)
+        await asyncio.to_thread(self._start_chores, job)
+
+    async def _catch_up(self, job: Job) -> None:
+        from bot.reconcile.catchup import missed_issues
+
+        def enqueue(number: int, updated_at: datetime) -> None:
+            key = f"catch-up/{job.repository_id}/{number}/{updated_at.timestamp():.0f}"
+            self._jobs.add([job.about_issue(key, number, "catch-up")])
+
+        client = self._github.installation(job.installation_id)
+        await missed_issues(client, self._engine, job.repository_id, enqueue)
+
+    async def _backfill(self, job: Job) -> None:
+        from bot.reconcile.backfill import backfill_step
+
+        client = self._github.installation(job.installation_id)
+        progress = await backfill_step(
+            client, self._engine, job.repository_id, self._backfill_parser
+        )
+        if not progress.done:
+            await asyncio.to_thread(self._jobs.add, [replace(job.again(), failures=0)])
+
+    async def _sweep(self, job: Job) -> None:
+        await asyncio.to_thread(self._prune)
+        known = await asyncio.to_thread(self._repositories.all)
+        installations = {repository.installation_id for repository in known}
+        try:
+            async for installation in self._github.app.items("/app/installations?per_page=100"):
+                installations.add(installation["id"])
+        except NotFound:
+            log.warning("this server lists no installations: visiting only those that we know")
+        for installation_id in installations:
+            visit = chore(Kind.INSTALLATION, job.cause, installation_id)
+            await asyncio.to_thread(self._jobs.add_chores, installation_id, [visit])
+
+    def _start_chores(self, job: Job) -> None:
+        """A finished backfill runs too: it re-indexes what an upgrade or a new config outdated."""
+        chores = [
+            replace(
+                chore(kind, job.cause, job.installation_id, repository.id),
+                repository=repository.name,
+                delivery=job.delivery,
+            )
+            for repository in self._repositories.of_installation(job.installation_id)
+            for kind in (Kind.CATCH_UP, Kind.BACKFILL)
+        ]
+        self._jobs.add_chores(job.installation_id, chores)
+
+    def _forget_if_removed(self, repository_id: int) -> None:
+        """A job that was under way during an uninstall may have stored text after it."""
+        if self._repositories.get(repository_id) is None:
+            forget_repository(self._engine, repository_id)
+
+    def _prune(self) -> None:
+        self._jobs.prune()
+        Activity(self._engine).prune(datetime.now(UTC) - ACTIVITY_RETENTION)
+
+    async def _save_login(self) -> None:
+        """Tell receivers, which never call GitHub, whose events are echoes of our own writes."""
+        if not self._login_saved:
+            login = await self._github.app.bot_login()
+            await asyncio.to_thread(save_bot_login, self._engine, login)
+            self._login_saved = True

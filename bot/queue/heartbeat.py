@@ -1,0 +1,88 @@
+"""A worker's regular duties: show that it lives, take over from the dead, and start sweeps."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from dbos import DBOS
+
+from bot.queue.job import Kind, chore
+from bot.queue.jobs import Jobs
+from bot.queue.logs import describe_error
+from bot.queue.presence import Presence
+from bot.settings import Settings
+from bot.store.workers import Workers
+
+LONGEST_INTERVAL = 2.0
+
+log = logging.getLogger(__name__)
+
+
+class Heartbeat:
+    def __init__(
+        self, worker_id: str, settings: Settings, jobs: Jobs, metrics: Callable[[], str]
+    ) -> None:
+        self._id = worker_id
+        self._jobs = jobs
+        self._metrics = metrics
+        self._interval = min(settings.worker_timeout / 4, LONGEST_INTERVAL)
+        self._sweep_interval = settings.catch_up_interval
+        self._workers = Workers(jobs.engine, settings.worker_timeout)
+        self._presence = Presence(jobs.engine.url, worker_id)
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="heartbeat", daemon=True)
+
+    def announce(self) -> None:
+        """Call this before taking any job, or others would take it for a dead worker's."""
+        self._workers.beat(self._id, self._metrics())
+
+    def start(self) -> None:
+        self._take_over()
+        self._jobs.add([chore(Kind.SWEEP, "start")])
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Whatever this worker still holds is then free for the next."""
+        self._stopping.set()
+        self._thread.join()
+        self._workers.remove(self._id)
+        self._presence.leave()
+
+    def _run(self) -> None:
+        last_round = self._round()
+        was_connected = True
+        while not self._stopping.wait(self._interval):
+            try:
+                self.announce()
+                # After an outage everyone looks dead, until they have had a beat to say otherwise.
+                if was_connected:
+                    self._take_over()
+                if (this_round := self._round()) != last_round:
+                    sweep = chore(Kind.SWEEP, "schedule", round_id=str(this_round))
+                    self._jobs.add_chores(0, [sweep])
+                    last_round = this_round
+                was_connected = True
+            except Exception as error:
+                if was_connected:
+                    log.error("missed a heartbeat: %s", describe_error(error))
+                was_connected = False
+
+    def _round(self) -> int:
+        """The same on every worker, so that they queue one sweep between them."""
+        return int(time.time() // self._sweep_interval * self._sweep_interval)
+
+    def _take_over(self) -> None:
+        # In this order, a worker that starts between the two reads is not taken for dead.
+        busy = self._jobs.busy_workers()
+        alive = set(self._workers.alive()) | {self._id}
+        for worker_id in filter(self._presence.has_died, alive - {self._id}):
+            self._workers.remove(worker_id)
+            self._presence.forget(worker_id)
+            alive.remove(worker_id)
+        for worker_id in busy - alive:
+            if recovered := DBOS.recover_workflows([worker_id]):
+                log.warning("took over %d jobs from worker %s", len(recovered), worker_id)
+        for worker_id in self._workers.remove_dead():
+            if self._presence.has_died(worker_id):
+                self._presence.forget(worker_id)

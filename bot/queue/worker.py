@@ -1,0 +1,116 @@
+"""A worker: DBOS claims jobs on its threads, and one event loop runs them all."""
+
+import asyncio
+import contextvars
+import logging
+import threading
+import uuid
+from collections.abc import Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+from dbos import DBOS, WorkflowSerializationFormat
+
+from bot.github import GitHub
+from bot.queue.children import ChildExecutor
+from bot.queue.handlers import Handlers
+from bot.queue.heartbeat import Heartbeat
+from bot.queue.job import Job
+from bot.queue.jobs import APPLICATION, APPLICATION_VERSION, WORKFLOW, Jobs
+from bot.queue.metrics import WorkerMetrics
+from bot.queue.pacing import SharedPacer
+from bot.queue.runner import Runner
+from bot.settings import Settings
+
+T = TypeVar("T")
+
+MAX_RECOVERIES = 10
+"""A job is parked after its worker has died under it this often."""
+GRACE = 4
+"""Seconds that running jobs get to finish when the worker is told to stop."""
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def working(settings: Settings, jobs: Jobs) -> Iterator[str]:
+    """Run jobs in the background until the block ends. Yields the worker's id."""
+    worker_id = uuid.uuid4().hex[:12]
+    pacer = SharedPacer(jobs.engine) if settings.pace_writes else None
+    github = GitHub(
+        settings.github_api_url,
+        settings.app_credentials(),
+        pacer=pacer,
+        timeout=settings.github_timeout,
+    )
+    metrics = WorkerMetrics()
+    with ExitStack() as stack:
+        loop = stack.enter_context(_background_loop())
+        _call(loop, github.__aenter__())
+        stack.callback(lambda: _call(loop, github.__aexit__()))
+        handlers = Handlers(
+            settings,
+            github,
+            jobs,
+            live_parser=stack.enter_context(ChildExecutor(2)),
+            backfill_parser=stack.enter_context(ChildExecutor(1)),
+        )
+        runner = Runner(handlers.run, jobs, metrics, settings.max_attempts)
+        heartbeat = Heartbeat(
+            worker_id, settings, jobs, lambda: metrics.render(github.installations)
+        )
+        stack.callback(heartbeat.stop)
+        heartbeat.announce()
+        stack.callback(_drain, loop, runner)
+        _launch(worker_id, jobs, loop, runner)
+        heartbeat.start()
+        log.info("worker %s started", worker_id)
+        yield worker_id
+
+
+def _launch(worker_id: str, jobs: Jobs, loop: asyncio.AbstractEventLoop, runner: Runner) -> None:
+    # The workflow has no steps, so a recovered job just runs again, and a release cannot strand
+    # one by changing them.
+    @DBOS.workflow(
+        name=WORKFLOW,
+        max_recovery_attempts=MAX_RECOVERIES,
+        serialization_type=WorkflowSerializationFormat.PORTABLE,
+    )
+    def run_job(stored: dict[str, Any]) -> None:
+        _call(loop, runner.attempt(Job.from_json(stored)))
+
+    DBOS(
+        config={
+            "name": APPLICATION,
+            "application_version": APPLICATION_VERSION,
+            "executor_id": worker_id,
+            "system_database_engine": jobs.engine,
+            "run_migrations": False,
+            "use_listen_notify": False,
+            "log_level": "WARNING",
+        }
+    )
+    jobs.register_queues()
+    DBOS.launch()
+
+
+def _drain(loop: asyncio.AbstractEventLoop, runner: Runner) -> None:
+    loop.call_soon_threadsafe(loop.call_later, GRACE, runner.interrupt)
+    DBOS.destroy(workflow_completion_timeout_sec=GRACE + 2)
+
+
+@contextmanager
+def _background_loop() -> Iterator[asyncio.AbstractEventLoop]:
+    loop = asyncio.new_event_loop()
+    loop.set_default_executor(ThreadPoolExecutor(8))
+    threading.Thread(target=loop.run_forever, name="jobs", daemon=True).start()
+    try:
+        yield loop
+    finally:
+        loop.call_soon_threadsafe(loop.stop)
+
+
+def _call(loop: asyncio.AbstractEventLoop, coroutine: Coroutine[Any, Any, T]) -> T:
+    # In the workflow's own context, DBOS would record our every use of the queue as a step.
+    return contextvars.Context().run(asyncio.run_coroutine_threadsafe, coroutine, loop).result()

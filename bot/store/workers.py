@@ -1,0 +1,57 @@
+"""What workers tell the other processes: that they live, their metrics, and the bot's login."""
+
+import sqlalchemy as sa
+
+from bot.store.database import clock, exclusive, insert
+from bot.store.schema import metadata
+
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("seen_at", sa.Double, nullable=False),
+    sa.Column("metrics", sa.Text, nullable=False),
+)
+
+bot_account = sa.Table("bot_account", metadata, sa.Column("login", sa.Text, primary_key=True))
+
+
+class Workers:
+    """A worker that has been silent for `timeout` seconds, by the database's clock, is dead."""
+
+    def __init__(self, engine: sa.Engine, timeout: float) -> None:
+        self._engine = engine
+        self._alive = workers.c.seen_at > clock(engine) - timeout
+
+    def beat(self, worker_id: str, metrics: str) -> None:
+        values = {"seen_at": clock(self._engine), "metrics": metrics}
+        statement = insert(self._engine, workers).values(id=worker_id, **values)
+        with self._engine.begin() as connection:
+            connection.execute(statement.on_conflict_do_update(index_elements=["id"], set_=values))
+
+    def alive(self) -> dict[str, str]:
+        """Each living worker's metrics, in Prometheus's text format, by its id."""
+        query = sa.select(workers.c.id, workers.c.metrics).where(self._alive)
+        with self._engine.connect() as connection:
+            return {row.id: row.metrics for row in connection.execute(query)}
+
+    def remove(self, worker_id: str) -> None:
+        with self._engine.begin() as connection:
+            connection.execute(workers.delete().where(workers.c.id == worker_id))
+
+    def remove_dead(self) -> list[str]:
+        statement = workers.delete().where(~self._alive).returning(workers.c.id)
+        with self._engine.begin() as connection:
+            return list(connection.scalars(statement))
+
+
+def save_bot_login(engine: sa.Engine, login: str) -> None:
+    with exclusive(engine, "bot_account") as connection:
+        connection.execute(bot_account.delete())
+        connection.execute(bot_account.insert().values(login=login))
+
+
+def load_bot_login(engine: sa.Engine) -> str | None:
+    with engine.connect() as connection:
+        login: str | None = connection.scalar(sa.select(bot_account.c.login))
+    return login

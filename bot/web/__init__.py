@@ -1,0 +1,1 @@
+"""The HTTP side: the webhook receiver, health and metrics, setup and the dashboard."""
