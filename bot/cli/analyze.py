@@ -13,8 +13,6 @@ from bot.triage.thread import Thread
 
 MAX_REPORT_BYTES = 25 * MB
 
-_ARCHIVE_SIGNATURES = ("PK\x03\x04", "\x1f\u2039")
-
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
@@ -48,8 +46,5 @@ def analyze(files: tuple[str, ...], config_path: str | None, as_json: bool, expl
 
 
 def _triage(path: str, config: Config) -> Plan:
-    text = read_text(path, MAX_REPORT_BYTES)
-    if text.startswith(_ARCHIVE_SIGNATURES):
-        raise click.ClickException(f"{path!r} is an archive; unpack it first")
-    thread = Thread(number=0, title="", body=text)
+    thread = Thread(number=0, title="", body=read_text(path, MAX_REPORT_BYTES))
     return make_plan(thread, read_crash(thread, config), config)

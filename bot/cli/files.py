@@ -8,12 +8,16 @@ from bot.triage.escape import printable
 
 MB = 1024 * 1024
 
+_ARCHIVE_SIGNATURES = (b"PK\x03\x04", b"\x1f\x8b")
+
 
 def read_text(path: str, limit: int) -> str:
     """The text of a file of at most `limit` bytes. `-` is standard input."""
     data = _read(path, limit + 1)
     if len(data) > limit:
         raise click.ClickException(f"{_name(path)}: larger than the limit of {limit // MB} MB")
+    if data.startswith(_ARCHIVE_SIGNATURES):
+        raise click.ClickException(f"{_name(path)}: an archive; unpack it first")
     return decode(data)
 
 

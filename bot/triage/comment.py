@@ -50,7 +50,13 @@ def render_comment(
         labels=labels[:MAX_LABELS],
         labels_applied=config.mode is not Mode.COMMENT_ONLY,
         unread=[file for file in thread.attachments if file.problem],
+        help_command=_help_command(config),
         max_listed=MAX_LISTED,
     )
     head = write_head({each.key: Remembered(each.state, each.baseline) for each in requests})
     return f"{head}\n{body}"
+
+
+def _help_command(config: Config) -> str | None:
+    prefix = config.commands.prefix.strip("/")
+    return f"/{prefix} help".replace("/ ", "/") if config.commands.enabled else None

@@ -7,11 +7,10 @@ them. Code spans do. Anything but a plain word therefore goes into one.
 from bot.crash.patterns import Pattern
 
 _WORD = r"[\pL\pN]+(?:'\pL+)?"
-_PLAIN = Pattern(rf"{_WORD}|\pL+(?:-\pL+)+|\d+(?:\.\d+)*%?|x86-64|[-–—]")  # noqa: RUF001
-_COMMIT = Pattern(r"(?i)[0-9a-f]{7,}")
+_PLAIN = Pattern(rf"{_WORD}|(?:\pL+|\d{{1,6}})(?:-\pL+)+|\d+(?:\.\d+)*%?|(?:x86|ARM)-64|[-–—]")  # noqa: RUF001
+_LINKED = Pattern(r"(?i)[0-9a-f]{7,}|(?:.*-)?www")
 _TOKEN = Pattern(r"[(\"]?`[^`]+`[)\".,;:?]*|\S+")
 _BACKTICKS = Pattern("`+")
-_OPENERS, _CLOSERS = '("', ')".,;:?'
 
 
 def printable(value: str) -> str:
@@ -53,12 +52,16 @@ def block(lines: list[str], width: int = 200) -> str:
 
 
 def _inert(token: str) -> str:
-    unopened = token.lstrip(_OPENERS)
-    word = unopened.rstrip(_CLOSERS)
-    if not word or "(" in word.strip("`") or token.count(":") > word.count(":") + 1:
-        return code(token.replace("`", "") if word.startswith("`") else token)
-    before, after = token[: len(token) - len(unopened)], unopened[len(word) :]
-    if word[0] == word[-1] == "`" and word.count("`") == 2:
+    before, word, after = _split(token)
+    if word.count("`") == 2 and word[0] == word[-1] == "`":
         return before + code(word[1:-1]) + after
-    is_plain = _PLAIN.fullmatch(word) and not _COMMIT.fullmatch(word)
-    return token if is_plain else before + code(word) + after
+    if _PLAIN.fullmatch(word) and not _LINKED.fullmatch(word):
+        return token
+    return before + code(word) + after if word else code(token)
+
+
+def _split(token: str) -> tuple[str, str, str]:
+    """A word between the punctuation that belongs to the sentence."""
+    unopened = token.lstrip('("')
+    word = unopened.rstrip('".,;:?' if "(" in unopened and "`" not in unopened else ')".,;:?')
+    return token[: len(token) - len(unopened)], word, unopened[len(word) :]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from bot.crash.model import Crash, Fault
 from bot.triage.config import Config
@@ -44,7 +45,7 @@ def crash_labels(crash: Crash, config: Config) -> Iterator[Label]:
     for rule in names.rules:
         if evidence := rule.evidence(crash):
             reason = ", ".join(f"{text(key)} {code(value, 60)}" for key, value in evidence)
-            yield Label(rule.label, _BLUE, "Set by a rule in crashbot.yml", reason)
+            yield Label(rule.label, _BLUE, "Added by a crashbot rule", reason)
 
 
 def history_labels(
@@ -75,7 +76,7 @@ def allowed(
         if (
             choice is None
             or choice.wanted
-            or any(r.asked_at and r.asked_at >= choice.at for r in _using(label.name, requests))
+            or any(r.asked_at and r.asked_at > choice.at for r in _using(label.name, requests))
         ):
             kept.setdefault(label.name.casefold(), label)
     return tuple(kept.values())
@@ -95,14 +96,7 @@ def to_remove(
         choice = decisions.labels.get(name.casefold())
         if choice is None or not choice.wanted:
             return True
-        return any(
-            request.asked_at is not None
-            or (request.closed_at is not None and request.closed_at > choice.at)
-            or remembered.get(request.key, ("",))[0] == State.OPEN
-            for request in _using(name, requests)
-            if request.state is not State.OPEN
-            and (request.asked_at is None or request.asked_at >= choice.at)
-        )
+        return any(_answered(each, choice.at, remembered) for each in _using(name, requests))
 
     return tuple(name for name in thread.labels if name.casefold() not in keep and is_stale(name))
 
@@ -125,6 +119,14 @@ def invites_triage(config: Config, name: str) -> bool:
     """Whether a person who adds this label is asking the bot to look."""
     requests = (item.label for item in catalogue(config).values())
     return _is_among(name, [config.labels.for_crash(), *requests])
+
+
+def _answered(request: Request, since: datetime, remembered: Mapping[str, Remembered]) -> bool:
+    """Whether a request has closed since a person added its label."""
+    if request.state is State.OPEN:
+        return False
+    was_open = request.key in remembered and remembered[request.key].state == State.OPEN
+    return was_open or any(at and at >= since for at in (request.asked_at, request.closed_at))
 
 
 def _is_among(name: str, names: Iterable[str | None]) -> bool:

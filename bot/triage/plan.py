@@ -106,9 +106,11 @@ def _in_mode(plan: Plan, mode: Mode) -> Plan:
 def _known_crash(
     thread: Thread, crash: Crash | None, config: Config, decisions: Decisions
 ) -> KnownCrash | None:
+    if crash is None or decisions.unlinked:
+        return None
     ruled_out = decisions.not_duplicates | {thread.number}
     candidates = (known for known in config.known_crashes if known.issue not in ruled_out)
-    return next((known for known in candidates if crash and known.holds(crash)), None)
+    return next((known for known in candidates if known.holds(crash)), None)
 
 
 def _matches(

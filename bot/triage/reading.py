@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bot.crash import find_crash
 from bot.crash.model import Crash, Fault
+from bot.crash.patterns import Pattern
 from bot.triage.config import Config
 from bot.triage.config.conditions import stack_quality
 from bot.triage.decisions import Decisions
@@ -13,8 +14,7 @@ from bot.triage.thread import Thread
 MAX_OTHER_CRASHES = 10
 
 # An uploaded reproducer may quote traces, in its tests or its comments, that nobody is reporting.
-_NOT_LOGS = (".c", ".cc", ".cpp", ".h", ".hpp", ".i", ".ii", ".ll", ".rs", ".go", ".swift")
-_NOT_LOGS += (".java", ".cs", ".py", ".js", ".ts", ".sh")
+_SOURCE = Pattern(r"(?i)\.(?:c|cc|cpp|h|hpp|ii?|ll|rs|go|swift|java|cs|py|js|ts|sh)(?:\.txt)?$")
 _NO_DECISIONS = Decisions()
 
 
@@ -49,7 +49,7 @@ def _crashes(thread: Thread, config: Config) -> Iterator[Crash]:
     if crash := _find(thread.body, config, thread.title):
         yield crash
     for attachment in thread.attachments:
-        is_log = not attachment.name.lower().removesuffix(".txt").endswith(_NOT_LOGS)
+        is_log = not _SOURCE.search(attachment.name)
         crash = _find(attachment.text, config) if is_log and attachment.text else None
         if crash and crash.format:
             yield replace(crash, facts={**crash.facts, "attachment": attachment.name})

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from bot.crash.model import Crash, Fault, Frame
+from bot.crash.patterns import Pattern
+from bot.triage.config.conditions import is_nameless
 from bot.triage.config.model import COMPONENTS
 from bot.triage.escape import code, text
 
@@ -47,6 +49,8 @@ _TOOLS = _CHECKERS | {
     "tombstone": "Android tombstone",
     "windbg": "Windows debugger",
 }
+_IMPLIED_SIGNALS = {Fault.SEGFAULT: "SIGSEGV", Fault.ABORT: "SIGABRT", Fault.ASSERTION: "SIGABRT"}
+_NEAR_NULL = Pattern(r"0x0*[0-9a-fA-F]{1,3}")
 _OTHER_STACKS = {"freed": "Freed", "allocated": "Allocated", "previous": "The other access was"}
 
 
@@ -60,113 +64,129 @@ def headline(crash: Crash) -> str:
         what = f"{_CHECKERS[crash.format]}: {text(crash.kind, 80)}"
     elif crash.fault is Fault.EXCEPTION and crash.kind.lower() not in FAULTS[crash.fault]:
         what = code(crash.kind, 100)
+    elif crash.fault is Fault.INTERNAL_ERROR and crash.facts.get("compiler"):
+        what = "Internal compiler error"
     else:
         what = FAULTS[crash.fault].capitalize()
-    frame = crash.top_frame
-    if frame is None or not _is_where_it_crashed(crash):
-        owner = _owner(crash)
-        return f"{what} in {owner}" if owner else what
-    return f"{what} in {_place(frame)}"
+    site = _site(crash)
+    where = _place(site) if site else _vicinity(crash)
+    return f"{what} in {where}" if where else what
 
 
 def details(crash: Crash) -> list[str]:
     """What else a maintainer would want to know before opening the trace, a line each."""
-    lines = [_circumstances(crash), *_message(crash), *_memory(crash), _environment(crash)]
+    lines = [_circumstances(crash), *_message(crash), _memory(crash), _environment(crash)]
     return [line for line in lines if line]
 
 
 def stack_lines(frames: Sequence[Frame], limit: int) -> list[str]:
-    """Plain text, not Markdown: the frames that are not plumbing, numbered as in the trace."""
+    """Plain text, not Markdown: the frames that are not plumbing, each with its depth."""
     shown = [(n, frame) for n, frame in enumerate(frames) if frame.function and not frame.skipped]
-    shown = shown or [(n, frame) for n, frame in enumerate(frames) if frame.function]
     lines = [f"{n:>3} {frame_text(frame)}" for n, frame in shown[:limit]]
-    return lines + [f"    … and {len(shown) - limit} more"] * (len(shown) > limit)
+    return [*lines, f"    … and {len(shown) - limit} more"] if len(shown) > limit else lines
 
 
 def frame_text(frame: Frame) -> str:
-    where = _source(frame) or _base_name(frame.module or "")
-    parts = [frame.function or "?", where and f"({where})"]
-    return " ".join(filter(None, [*parts, f"x{frame.repeats}" * (frame.repeats > 1)]))
+    where = _source(frame) or base_name(frame.module or "")
+    repeats = f"x{frame.repeats}" if frame.repeats > 1 else ""
+    return _joined(" ", [frame.function or "?", where and f"({where})", repeats])
 
 
-def _is_where_it_crashed(crash: Crash) -> bool:
-    """False if the blamed frame is only the first with a name, below some that have none."""
-    for frame in crash.frames:
-        if frame.function == crash.top:
-            break
-        if not frame.function and not frame.skipped:
-            return False
-    return True
+def _site(crash: Crash) -> Frame | None:
+    """The blamed frame, unless it is only the first with a name, below some that have none."""
+    top = crash.top_frame
+    first = next((frame for frame in crash.frames if frame is top or is_nameless(frame)), None)
+    return top if first is top else None
 
 
-def _owner(crash: Crash) -> str:
-    facts = crash.facts
-    program = text(facts.get("runtime") or facts.get("tool") or "", 40)
-    key = facts.get("component") or facts.get("stage") or ""
-    component = COMPONENTS.get(key) or text(key, 40)
-    return " ".join(filter(None, ["the", program, component])) if component else program
+def _vicinity(crash: Crash) -> str:
+    """Where it crashed, for want of a function. A runtime is not blamed for a library."""
+    nameless = next(filter(is_nameless, crash.frames), Frame())
+    module = crash.facts.get("module") or nameless.module
+    if _component(crash) or not module:
+        return _component(crash) or _program(crash)
+    return code(base_name(module), 60)
+
+
+def _program(crash: Crash) -> str:
+    return text(crash.facts.get("tool") or crash.facts.get("runtime") or "", 40)
+
+
+def _component(crash: Crash) -> str:
+    """Such as `the OpenJ9 JIT`."""
+    key = crash.facts.get("component") or crash.facts.get("stage") or ""
+    name = COMPONENTS.get(key) or text(key, 40)
+    return _joined(" ", ["the", _program(crash), name]) if name else ""
 
 
 def _circumstances(crash: Crash) -> str:
-    facts = crash.facts
-    parts = []
-    in_headline = crash.top_frame is not None and _is_where_it_crashed(crash)
-    if in_headline and ("component" in facts or "stage" in facts):
-        parts.append(f"in {_owner(crash)}")
+    facts, site = crash.facts, _site(crash)
+    clauses = [f"in {_component(crash)}" if site and _component(crash) else ""]
+    state = f"vmState {code(facts['vm_state'])}" if "vm_state" in facts else ""
+    meaning = facts.get("vm_state_meaning", "")
     if "pass" in facts:
-        parts.append(f"during {code(facts['pass'], 100)}")
+        clauses.append(f"during {code(facts['pass'], 100)}")
+        if state and meaning.endswith(facts["pass"]):
+            clauses[-1], state = f"{clauses[-1]} ({state})", ""
     if "compiling" in facts:
-        parts.append(f"compiling {code(facts['compiling'], 120)}")
-    sentences = [_sentence(", ".join(parts))]
-    if "vm_state" in facts:
-        meaning = facts.get("vm_state_meaning")
-        sentences.append(
-            f"vmState {code(facts['vm_state'])}{f': {text(meaning)}' * bool(meaning) if meaning else ''}."
-        )
-    if crash.top_frame and not in_headline:
+        clauses.append(f"compiling {code(facts['compiling'], 120)}")
+    sentences = [_sentence(_joined(", ", clauses))]
+    if state:
+        sentences.append(f"{_joined(': ', [state, text(meaning)])}.")
+    if crash.top_frame and not site:
         sentences.append(f"The first named frame is {_place(crash.top_frame)}.")
-    return " ".join(filter(None, sentences))
+    return _joined(" ", sentences)
 
 
 def _message(crash: Crash) -> Iterator[str]:
     facts = crash.facts
-    location = facts.get("location")
-    at = f" at {code(_base_name(location), 80)}" if location else ""
+    location = base_name(facts.get("location", ""))
+    is_news = location and location != _source(crash.top_frame or Frame())
+    at = f" at {code(location, 80)}" if is_news else ""
     if "assertion" in facts:
         yield f"Assertion{at}: {code(facts['assertion'], 240)}"
     elif crash.message and crash.message != crash.kind:
-        yield f"Message{at}: {code(crash.message, 240)}"
-    elif location and not crash.top:
+        source = f"Message{at}" if crash.format else "There is no trace, but the report says"
+        yield f"{source}: {code(crash.message, 240)}"
+    elif at:
         yield f"Reported{at}."
     if "exception" in facts:
         yield f"It surfaced as {code(facts['exception'], 100)}."
 
 
-def _memory(crash: Crash) -> Iterator[str]:
-    said = [text(crash.facts[key], 120) for key in ("access", "sizes") if key in crash.facts]
-    sentences = [_sentence("; ".join(said))]
+def _memory(crash: Crash) -> str:
+    facts = crash.facts
+    sentences = [_sentence(_joined("; ", [text(facts.get(k, "")) for k in ("access", "sizes")]))]
+    if crash.fault is Fault.SEGFAULT and _NEAR_NULL.fullmatch(facts.get("address", "")):
+        sentences.append(
+            f"The address, {code(hex(int(facts['address'], 16)))}, suggests a null pointer."
+        )
     for key, verb in _OTHER_STACKS.items():
         frames = [f for f in crash.other_stacks.get(key, ()) if f.function and not f.skipped]
         if frames:
             via = f" via {code(frames[1].function)}" if len(frames) > 1 else ""
             sentences.append(f"{verb} in {_place(frames[0])}{via}.")
-    yield " ".join(filter(None, sentences))
+    return _joined(" ", sentences)
 
 
 def _environment(crash: Crash) -> str:
     facts = crash.facts
-    signal = facts.get("signal") or (crash.kind if crash.kind.startswith(("SIG", "0x")) else "")
-    ending = [text(signal, 40)] if signal else []
-    if "exit_code" in facts:
-        status = f"exit code {text(facts['exit_code'], 20)}"
-        ending = [f"{ending[0]} ({status})" if ending else status]
-    version = facts.get("version", "")
-    if version[:1].isdigit():
-        version = f"{facts.get('tool') or facts.get('runtime') or 'version'} {version}"
-    platform = " ".join(facts[key] for key in ("os", "arch") if key in facts)
-    target = f"target {code(facts['target'], 60)}" if "target" in facts else text(platform, 60)
+    version = text(facts.get("version", ""), 80)
+    if facts.get("version", "")[:1].isdigit():
+        version = f"{_program(crash) or 'version'} {version}"
+    platform = text(f"{facts.get('os', '')} {facts.get('arch', '')}", 60)
+    target = f"target {code(facts['target'], 60)}" if "target" in facts else platform
     source = f"read from {code(facts['attachment'], 80)}" if "attachment" in facts else ""
-    return " · ".join(filter(None, [*ending, text(version, 80), target, source]))
+    return _joined(" · ", [_ending(crash), version, target, source])
+
+
+def _ending(crash: Crash) -> str:
+    """The signal and exit code, unless the headline already implies all there is."""
+    signal = crash.facts.get("signal") or (crash.kind if crash.kind.startswith("SIG") else "")
+    if "exit_code" in crash.facts:
+        status = f"exit code {text(crash.facts['exit_code'], 20)}"
+        return f"{text(signal, 40)} ({status})" if signal else status
+    return "" if signal == _IMPLIED_SIGNALS.get(crash.fault) else text(signal, 40)
 
 
 def _place(frame: Frame) -> str:
@@ -175,12 +195,16 @@ def _place(frame: Frame) -> str:
 
 
 def _source(frame: Frame) -> str:
-    name = _base_name(frame.file or "")
+    name = base_name(frame.file or "")
     return f"{name}:{frame.line}" if name and frame.line else name
 
 
-def _base_name(path: str) -> str:
+def base_name(path: str) -> str:
     return path.replace("\\", "/").rpartition("/")[2]
+
+
+def _joined(separator: str, parts: list[str]) -> str:
+    return separator.join(filter(None, parts))
 
 
 def _sentence(words: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from bot.triage.config.errors import KeyPath, located
+from bot.triage.config.fields import spelling
 
 MAX_DEPTH = 20
 MAX_VALUES = 10_000
@@ -54,9 +55,9 @@ class Document:
         for event in yaml.parse(text, yaml.SafeLoader):
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
-            self._check_depth(depth, event.start_mark.line + 1)
+            self._check_depth(depth, event.start_mark.line + 1 if event.start_mark else None)
 
-    def _check_depth(self, depth: int, line: int) -> None:
+    def _check_depth(self, depth: int, line: int | None) -> None:
         if depth > MAX_DEPTH:
             raise located(self._filename, line, f"nested more than {MAX_DEPTH} levels deep")
 
@@ -78,15 +79,17 @@ class Document:
     def _mapping(self, node: yaml.MappingNode, path: KeyPath, depth: int) -> dict[str, Any]:
         merged: dict[str, Any] = {}
         own: dict[str, Any] = {}
+        seen = set()
         for key, value in node.value:
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarNode):
                 raise located(self._filename, line, "a key must be plain text", path)
             if key.tag == _MERGE and isinstance(value, yaml.MappingNode):
                 merged |= self._value(value, path, depth)
-            elif key.value in own:
+            elif spelling(key.value) in seen:
                 raise located(self._filename, line, "this key is given twice", (*path, key.value))
             else:
+                seen.add(spelling(key.value))
                 self.lines[*path, key.value] = line
                 own[key.value] = self._value(value, (*path, key.value), depth)
         return merged | own

@@ -15,11 +15,11 @@ from pydantic import (
 )
 from pydantic_core import CoreSchema, PydanticCustomError
 
+from bot.crash import FORMAT_KEYS
 from bot.crash.model import Fault
 from bot.triage.wildcards import check_pattern
 
 T = TypeVar("T")
-FORMAT_KEYS = ["asan", "lsan", "ubsan", "tsan", "msan", "llvm", "openj9", "hotspot", "gcc", "gdb", "lldb", "valgrind", "glibc", "windbg", "tombstone", "apple", "dotnet", "java", "python", "go", "rust", "node"]
 
 
 class Section(BaseModel):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
 
-from bot.crash.model import Fault, ParseOptions
+from bot.crash.model import Crash, Fault, ParseOptions
 from bot.triage.config.conditions import Condition
 from bot.triage.config.fields import (
     FaultKey,
@@ -25,9 +25,9 @@ from bot.triage.config.requests import Item, built_in
 
 PRESETS = ("android-ndk", "dotnet", "llvm", "openj9")
 COMPONENTS = {
-    "frontend": "front end",
+    "frontend": "frontend",
     "optimizer": "optimizer",
-    "backend": "back end",
+    "backend": "backend",
     "linker": "linker",
     "jit": "JIT",
     "gc": "garbage collector",
@@ -47,6 +47,13 @@ class Mode(StrEnum):
 
 class Selective(Condition):
     """A condition that may not be empty, since it would then fit every crash."""
+
+    unless: Many[Condition] = ()
+    """Exceptions: it does not match if one of these holds."""
+
+    def evidence(self, crash: Crash) -> list[tuple[str, str]] | None:
+        excepted = any(condition.holds(crash) for condition in self.unless)
+        return None if excepted else super().evidence(crash)
 
     @model_validator(mode="after")
     def _has_a_test(self) -> Self:

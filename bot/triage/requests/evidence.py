@@ -1,7 +1,7 @@
 """Everything that the people in a thread have handed over, and when."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import zip_longest
@@ -14,6 +14,7 @@ from bot.triage.requests.links import linked
 from bot.triage.requests.source import pasted_source
 from bot.triage.thread import Thread
 from bot.triage.wildcards import matching, search
+from bot.triage.wording import base_name
 
 # No post on GitHub is longer than twice this. In a longer file, the middle is log.
 _EDGE = 64 * 1024
@@ -86,8 +87,11 @@ class Supplied:
                 found.append(Evidence(f"the thread says {code(said, 60)}", post.at, post.text))
         return found
 
-    def waiving(self, item: Item) -> bool:
-        return any(any(_of_kinds(item.waived_by, post)) for post in self._posts)
+    def waiving(self, item: Item) -> list[Evidence]:
+        found = (each for post in self._posts for each in _of_kinds(item.waived_by, post))
+        return [
+            replace(each, description=f"not needed, given {each.description}") for each in found
+        ]
 
     def _traces(self) -> Iterator[Evidence]:
         if self._crash and self._crash.top:
@@ -108,10 +112,6 @@ class Supplied:
             spellings = _spellings(name)
             if kind in item.satisfied_by or matching(globs + stems, spellings):
                 yield Evidence(code(name, 80), post.at, name)
-
-
-def base_name(path: str) -> str:
-    return path.replace("\\", "/").rpartition("/")[2]
 
 
 def _of_kinds(kinds: tuple[Supply, ...], post: _Post) -> Iterator[Evidence]:

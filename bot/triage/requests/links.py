@@ -16,21 +16,20 @@ _REPOSITORY = Pattern(
 _SAYS_REPRODUCER = Pattern(r"(?i)repro|minimal|test ?case|\b(?:mcve|mre|mwe|sample|demo)\b")
 _SAYS_EXAMPLE = Pattern(r"(?i)\b(?:clone|example|project|repo|repository|code|branch|crate)\b")
 _NAMED_AS_REPRODUCER = Pattern(r"(?i)repro|crash|segfault|(?:^|[-_])(?:bug|ice|issue|mre)")
-_TOOL_OUTPUT = Pattern(
-    r"(?i)\bversion \d|\(https?://\S+ [0-9a-f]{7}|bug report|^(Compiling|Updating) "
-)
+_TOOL_OUTPUT = Pattern(r"(?i)\(https?://\S+ [0-9a-f]{7}|bug report|^(?:Compiling|Updating) ")
 _BUILD_ARTIFACT = Pattern(r"(?i)artifact|/job/|dump|diagnostic|crash|repro")
 
 _HOSTS = {
     Supply.PLAYGROUND: (
         r"(?:[\w-]+\.)*(?:godbolt\.org|compiler-explorer\.com)/(?:z/|g/|#.|clientstate/)"
-        r"|play\.rust-lang\.org/\?.*(?:gist|code)=|(?:go\.dev/play|(?:go)?play\.golang\.(?:org|com))/p/"
+        r"|play\.rust-lang\.org/\?.*(?:gist|code)="
+        r"|(?:go\.dev/play|(?:go)?play\.golang\.(?:org|com))/p/"
         r"|(?:sharplab\.io|dotnetfiddle\.net|swiftfiddle\.com|ideone\.com|pl\.kotl\.in)/."
         r"|wandbox\.org/permlink/|(?:stackblitz\.com|codesandbox\.io|replit\.com)/."
         r"|colab\.research\.google\.com/.|alive2\.llvm\.org/ce/z/"
     ),
     Supply.GIST: r"gist\.github(?:usercontent)?\.com/.",
-    Supply.PASTE: r"(?:pastebin\.com|paste\.[\w.]+|[dh]paste\.\w+|hastebin\.com|bpa\.st|mclo\.gs)/.",
+    Supply.PASTE: r"(?:pastebin\.com|d?paste\.[\w.]+|hastebin\.com|bpa\.st|mclo\.gs)/.",
     Supply.FILE_SHARE: (
         r"(?:drive\.google\.com|docs\.google\.com/(?:file|uc)|1drv\.ms|onedrive\.live\.com"
         r"|(?:[\w-]+\.)*(?:box\.com|dropbox\.com|sharepoint\.com|wetransfer\.com|mediafire\.com)"
@@ -80,4 +79,5 @@ def _is_reproducer(address: str, line: str, previous: str) -> bool:
     if _SAYS_REPRODUCER.search(words) or _NAMED_AS_REPRODUCER.search(repository[1]):
         return True
     is_one_file = repository[2]
-    return not is_one_file and bool(_SAYS_EXAMPLE.search(words))
+    stands_alone = _URL.fullmatch(line)
+    return not is_one_file and bool(stands_alone or _SAYS_EXAMPLE.search(words))

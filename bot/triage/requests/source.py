@@ -1,26 +1,37 @@
 """Tell source code that someone pasted from the source lines that tools quote in their logs."""
 
+from html import unescape
+
 from bot.crash.patterns import Pattern
 from bot.triage.config.requests import Supply
 
-# Anchored at the start of a line, so that `12 | fn main() {` and gdb's listings do not count.
-# RE2 has no verbose mode, so the layout is stripped.
-_DEFINITION = Pattern(
-    r"""(?:
-      \#\s*(?:include\s*[<"]|define\s+\w|pragma\s+\w) | \#!?\[\w+.*\]
-    | template\s*<.*> | typedef\s.*; | using\s+[\w.:\s=<>]+; | use\s+\w+::.*; | extern\s+(?:crate\s|"C")
-    | (?:(?:pub(?:\(\w+\))?|public|private|internal|static|final|abstract|sealed|unsafe|async|const|export)\s+)*
-      (?: (?:class|struct|enum|union|trait|interface|protocol|extension|namespace|mod|module)\s+[\w.:@]+[^.]*[{;]
-        | (?:class|struct|interface)\s+\w+(?:\s*:\s*\w+)?$
-        | (?:fn|func|fun|function)\s+(?:\([^)]*\)\s*)?\w+\s*[<(\[] | impl\b.*\{ | macro_rules!
-        | (?:let|var|const|static|type|auto)\s+(?:mut\s+)?\w+[^=]{0,60}=\s*\S.*[;{)\]]$ )
-    | (?:[\w:<>,\[\]]+[\s*&]+){1,6}[\w:]+\s*\([^()]*\)\s*(?:const\s*|noexcept\s*|throws\s[\w.]+\s*)?\{
-    | (?:void|int|long|char|bool|float|double|unsigned|auto|constexpr|static)\s[\w\s*&:<>]*\w\s*(?:\([^()]*\);?|[=\[].*;|;)$
-    | package\s+(?:main|p)$ | def\s+\w+\(.*\).*:$ | import\s+[\w."]+;?$ | from\s+[\w.]+\s+import\s
-    | (?:define|declare)\s.*@[\w."$]+\( | target\s+(?:triple|datalayout)\s*= | \w+\.func\s.*@ | module\s.*\{
-    | (?i:end\s+(?:program|subroutine|module)\b) | \.(?:text|globl|section)\b
-    )""".replace("\n", "").replace(" ", "")
+_MODIFIERS = (
+    r"(?:(?:pub(?:\(\w+\))?|public|private|internal|static|final|abstract|sealed|unsafe|async"
+    r"|const|export) +)*"
 )
+# Matched at the start of a line, so that `12 | fn main() {` and gdb's listings do not count.
+_DEFINITIONS = (
+    # Imports and directives
+    r'# *(?:include *[<"]|define +\w|pragma +\w)|#!?\[\w+.*\]|extern +(?:crate |"C")',
+    r'using +[\w.: =<>]+;|use +\w+::.*;|import +[\w."]+;?$|from +[\w.]+ +import ',
+    r"package +(?:main|p)$",
+    # Types
+    r"template *<.*>|typedef .*;",
+    _MODIFIERS + r"(?:class|struct|enum|union|trait|interface|protocol) +\w[^.]*[{;]",
+    _MODIFIERS + r"(?:extension|namespace|mod|module|impl)\b.*\{",
+    # Functions
+    _MODIFIERS + r"(?:fn|func|fun|function) +(?:\([^)]*\) *)?\w+[<(\[]|macro_rules!",
+    r"(?:[\w:<>,\[\]]+[ *&]+)+[\w:]+ *\([^()]*\) *(?:const *|noexcept *|throws [\w.]+ *)?\{",
+    r"def +\w+\(.*\).*:$|(?i:end +(?:program|subroutine|module)(?: \w+)?$)",
+    # Variables and prototypes
+    _MODIFIERS + r"(?:let|var|const|static|type|auto) +\w[^=]*= *\S.*[;{)\]]$",
+    r"(?:void|int|long|char|bool|float|double|unsigned|constexpr) [\w *&:<>]*\w *(?:[(=\[].*)?;",
+    r"(?:void|int) +\w+\([^()]*\)$",
+    # LLVM IR, MLIR and assembly
+    r'(?:define|declare) .*@[\w."$]+\(|target +(?:triple|datalayout) *=|\w+\.func .*@',
+    r"\.(?:globl|section)\s",
+)
+_DEFINITION = Pattern("|".join(_DEFINITIONS))
 _ENTRY_POINT = Pattern(r"\b[mM]ain\s*\(|@Test\b|\[(?:Fact|Test)\]|__main__")
 _STATEMENT = Pattern(r"[\w}].*(?:[\w)\]\"'];|\)\s*\{)$")
 _CARET = Pattern(r"[\s|~]*\^[\s~^]*$")
@@ -37,7 +48,7 @@ _LONGEST_LINE = 400
 
 def pasted_source(text: str) -> set[Supply]:
     """`source` for any code, and `program` too if there is enough of it to run."""
-    lines = [line.strip().replace("&lt;", "<").replace("&gt;", ">") for line in text.splitlines()]
+    lines = [" ".join(line.split()) for line in unescape(text).splitlines()]
     definitions, statements, has_entry_point, in_source_fence = 0, 0, False, False
     for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
         if line.startswith(("```", "~~~")):

@@ -12,10 +12,11 @@ from bot.triage.config import Config
 from bot.triage.config.requests import Item
 from bot.triage.decisions import Choice, Decisions
 from bot.triage.note import Remembered
-from bot.triage.requests.evidence import Evidence, Supplied, base_name
+from bot.triage.requests.evidence import Evidence, Supplied
 from bot.triage.requests.items import catalogue
 from bot.triage.thread import Thread
 from bot.triage.wildcards import matching
+from bot.triage.wording import base_name
 
 _MAX_FILES = 4
 
@@ -68,19 +69,31 @@ def review_requests(
     supplied = Supplied(thread, crash)
     requests = []
     for key, item in items.items():
-        shared = users[(item.label or "").casefold()] > 1
-        choice = _last_choice(key, item, decisions, shared_label=shared)
+        label = (item.label or "").casefold()
         before = remembered.get(key)
+        was_settled = before is not None and before.state == State.SETTLED
+        choice = _last_choice(
+            decisions.requests.get(key),
+            decisions.labels.get(label),
+            shared_label=users[label] > 1,
+            was_settled=was_settled,
+        )
         needed = unprompted and _applies(key, item, crash)
+        if not (needed or before or (choice and choice.wanted)):
+            continue
+        request = _describe(key, item, crash)
         if choice and choice.wanted:
-            request = replace(_describe(key, item, crash), asked_at=choice.at)
-            requests.append(_review_asked(request, supplied.satisfying(item), before, thread))
-        elif needed or before:
-            request = _closed(
-                _describe(key, item, crash), supplied.satisfying(item), choice, before
+            evidence = supplied.satisfying(item)
+            requests.append(_review_asked(request, choice.at, evidence, before, thread))
+        elif choice or was_settled:
+            requests.append(
+                replace(request, state=State.SETTLED, closed_at=choice.at if choice else None)
             )
-            if request.state is not State.OPEN or (needed and not supplied.waiving(item)):
-                requests.append(request)
+        # A waiver is worth a line only if the item had been asked for.
+        elif evidence := supplied.satisfying(item) or (supplied.waiving(item) if before else []):
+            requests.append(_supplied(request, evidence[0]))
+        elif needed and not supplied.waiving(item):
+            requests.append(request)
     return requests
 
 
@@ -93,14 +106,15 @@ def _applies(key: str, item: Item, crash: Crash | None) -> bool:
 
 
 def _last_choice(
-    key: str, item: Item, decisions: Decisions, *, shared_label: bool
+    command: Choice | None, label: Choice | None, *, shared_label: bool, was_settled: bool
 ) -> Choice | None:
-    """The later of a command and a change of label. Adding a shared label opens nothing."""
-    by_label = decisions.labels.get(item.label.casefold()) if item.label else None
-    if by_label and by_label.wanted and shared_label:
-        by_label = None
-    choices = filter(None, [decisions.requests.get(key), by_label])
-    return max(choices, key=lambda choice: choice.at, default=None)
+    """The later of a command and a change to the request's label."""
+    if label and label.wanted and shared_label:
+        # Adding it opens nothing, not even by hiding that its removal had overruled a command.
+        return None if was_settled and command and command.at < label.at else command
+    # Within one second the order is unknown, and silence is the safer guess.
+    choices = filter(None, [command, label])
+    return max(choices, key=lambda choice: (choice.at, not choice.wanted), default=None)
 
 
 def _describe(key: str, item: Item, crash: Crash | None) -> Request:
@@ -123,24 +137,14 @@ def _describe(key: str, item: Item, crash: Crash | None) -> Request:
     )
 
 
-def _closed(
-    request: Request, evidence: list[Evidence], choice: Choice | None, before: Remembered | None
-) -> Request:
-    """Close a request that no person wants open, if evidence or a person has answered it."""
-    if evidence:
-        return _supplied(request, evidence[0])
-    # Putting a shared label back hides its removal from `Decisions`, yet reopens nothing.
-    if choice or (before and before.state == State.SETTLED):
-        return replace(request, state=State.SETTLED, closed_at=choice.at if choice else None)
-    return request
-
-
 def _review_asked(
-    request: Request, evidence: list[Evidence], before: Remembered | None, thread: Thread
+    request: Request,
+    asked_at: datetime,
+    evidence: list[Evidence],
+    before: Remembered | None,
+    thread: Thread,
 ) -> Request:
     """A person who asks has seen the thread, so only what arrives afterwards answers them."""
-    asked_at = request.asked_at
-    assert asked_at is not None
     undated = [found for found in evidence if found.at is None]
     stamp = f"{asked_at.timestamp():.0f}-"
     content = "\n".join(found.content for found in undated).encode(errors="replace")
@@ -150,7 +154,7 @@ def _review_asked(
     came_with_issue = thread.created_at is not None and asked_at <= thread.created_at
     if baseline != current or came_with_issue:
         fresh += undated
-    request = replace(request, baseline=baseline)
+    request = replace(request, asked_at=asked_at, baseline=baseline)
     return _supplied(request, fresh[0]) if fresh else request
 
 

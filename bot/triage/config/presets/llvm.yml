@@ -3,11 +3,14 @@ labels:
   defaults: false
   crash: crash
   components:
-    frontend: "clang:frontend"
     optimizer: "llvm:optimizations"
     backend: "llvm:codegen"
   rules:
-    - {label: "clang:codegen", frame: "clang::CodeGen::*", depth: 1}
+    - label: "clang:frontend"
+      component: frontend
+      frame: "clang::*"
+      unless: {frame: ["clang::CodeGen::*", "clang::tidy::*", "clang::format::*", "clang::ento::*"]}
+    - {label: "clang:codegen", frame: "clang::CodeGen::*", component: frontend}
     - {label: "llvm:instcombine", pass: ["instcombine*", "Combine redundant instructions"]}
     - {label: "llvm:instcombine", frame: "llvm::InstCombiner*", depth: 3}
     - {label: "lld:COFF", frame: "lld::coff::*"}

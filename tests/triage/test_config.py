@@ -1,0 +1,172 @@
+import json
+import os
+from importlib.resources import files
+from pathlib import Path
+
+import jsonschema
+import pytest
+import re2
+import yaml
+
+from bot.triage.config import Config, ConfigError, Mode, asks_for_dry_run, parse_config
+from bot.triage.config.model import PRESETS
+from bot.triage.requests import catalogue
+
+PACKAGE = files("bot.triage.config")
+DOCS = Path(__file__).parents[2] / "docs"
+CLEAN = "dry_run: true\nlabels:\n  crash: défaut\n  learn: [area-*]\n"
+
+
+def parse(text):
+    return parse_config(text.encode(), "crashbot.yml")
+
+
+def documented_examples():
+    return re2.findall(r"(?s)```yaml\n(.*?)```", (DOCS / "config.md").read_text())
+
+
+@pytest.mark.parametrize("text", ["", "\n# Nothing yet\n", "---\n", "labels:\nrequests:\n"])
+def test_an_empty_file_is_the_default(text):
+    assert parse(text) == Config()
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("true", "yes").encode(),
+        CLEAN.replace("true", '"Yes"').encode(),
+        CLEAN.replace("[area-*]", "area-*").encode(),
+        CLEAN.replace("dry_run", "Dry-Run").encode(),
+    ],
+)
+def test_a_config_as_people_type_it(data):
+    assert parse_config(data, "crashbot.yaml") == parse(CLEAN)
+
+
+def test_values_that_look_like_numbers_stay_as_typed():
+    config = parse("labels: {crash: 1.10, rules: {label: a, kind: 0xC0000005}}")
+    assert (config.labels.crash, config.labels.rules[0].kind) == ("1.10", ("0xC0000005",))
+
+
+def test_shorthands():
+    assert parse("mode: Dry_Run").dry_run
+    assert parse("mode: labels-only\ndry_run: on").mode is Mode.LABELS_ONLY
+    assert not parse("commands: off").commands.enabled
+    assert "symbols" not in catalogue(parse("requests: {symbols: false}"))
+
+
+def test_aliases_work_within_bounds():
+    rules = parse("labels:\n  rules:\n  - &a {label: a, format: go}\n  - {<<: *a, label: b}")
+    assert [(r.label, r.format) for r in rules.labels.rules] == [("a", ("go",)), ("b", ("go",))]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("mode: full\nlables: {}", "2: lables: unknown key; did you mean `labels`?"),
+        (
+            "labels:\n  rules:\n  - label: a\n    frme: b",
+            "4: labels.rules[0].frme: unknown key; did you mean `frame`?",
+        ),
+        (
+            "labels:\n  rules: {label: a, format: [go, asn]}",
+            "2: labels.rules.format[1]: unknown format `asn`; did you mean `asan`?",
+        ),
+        ("\nextends: opnj9", "2: extends: unknown preset `opnj9`; did you mean `openj9`?"),
+        ("mode: quiet", "1: mode: unknown mode `quiet`; expected one of: full, comment-only"),
+        (
+            "labels:\n  faults:\n    segfalt: a",
+            "3: labels.faults.segfalt: unknown fault `segfalt`; did you mean `segfault`?",
+        ),
+        (
+            "requests:\n  reproduser: no",
+            "2: requests.reproduser: unknown request (a new one needs `title` and `how`); did you mean `reproducer`?",
+        ),
+        ("dry_run: perhaps", "1: dry_run: expected true or false"),
+        ("labels:\n  rules:\n  - frame: a", "3: labels.rules[0].label: this key is required"),
+        ("known_crashes:\n- issue: 4", "2: known_crashes[0]: needs something to match"),
+        (
+            "known_crashes:\n- issue: 4\n  pattern: (?<=a)b",
+            "3: known_crashes[0].pattern: not an RE2",
+        ),
+        (f"labels: {{crash: {'a' * 51}}}", "1: labels.crash: string should have at most 50"),
+        ("mode: full\nmode: full", "2: mode: this key is given twice"),
+        ("dry_run: yes\ndry-run: no", "2: dry-run: this key is given twice"),
+        ("labels:\n\tcrash: a", "2: not valid YAML"),
+        ("plumbing:\n- *_abort", "put quotes around a glob"),
+        ("- a", "1: expected keys and values"),
+        ("a: \x00", "1: not valid YAML"),
+        ("plumbing: !!python/object/apply:os.getcwd {}", "1: plumbing: expected text"),
+        ("a: &a [*a]", "nested more than 20"),
+        ("[" * 30_000, "nested more than 20"),
+        (
+            "a0: &a0 [x]\n"
+            + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12)),
+            "more than 10000 values",
+        ),
+        ("#" * 70_000, "larger than the limit of 64 KB"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_mistake_is_named_in_one_line(text, message):
+    with pytest.raises(ConfigError) as error:
+        parse(text)
+    assert str(error.value).startswith("crashbot.yml:")
+    assert message in str(error.value)
+    assert "\n" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("dry_run: true\nlables:", True),
+        ("dryrun: true", True),
+        ("dry_rn: true", True),
+        ("mode: dry run", True),
+        ("dry_run: ture", True),
+        ("dry_run: false\nlables:", False),
+        ("# dry_run: true\nlables:", False),
+        ("lables:", False),
+    ],
+)
+def test_a_broken_config_still_shows_that_dry_run_was_meant(text, meant):
+    assert asks_for_dry_run(text.encode()) is meant
+
+
+def test_the_shipped_schema_is_current():
+    """Run with UPDATE_GOLDEN=1 to write it again."""
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema"
+    } | Config.model_json_schema()
+    path = Path(str(PACKAGE / "crashbot.schema.json"))
+    if os.environ.get("UPDATE_GOLDEN"):
+        path.write_text(json.dumps(schema, indent=2) + "\n")
+    assert json.loads(path.read_text()) == schema
+
+
+def test_presets_and_documented_examples_satisfy_the_parser_and_the_schema():
+    validator = jsonschema.Draft202012Validator(
+        json.loads((PACKAGE / "crashbot.schema.json").read_text())
+    )
+    presets = [(PACKAGE / "presets" / f"{name}.yml").read_text() for name in PRESETS]
+    assert documented_examples()
+    for text in presets + documented_examples():
+        parse(text)
+        validator.validate(yaml.safe_load(text))
+    for wrong in ({"lables": {}}, {"mode": "quiet"}, {"ignore_formats": ["asn"]}):
+        assert not validator.is_valid(wrong)
+
+
+def test_every_key_and_request_is_documented():
+    schema = Config.model_json_schema()
+    keys = {
+        key for part in (schema, *schema["$defs"].values()) for key in part.get("properties", ())
+    }
+    manual = (DOCS / "config.md").read_text()
+    assert {key for key in keys if not re2.search(rf"[`.]{key}`", manual)} == set()
+    requests = (DOCS / "requests.md").read_text()
+    assert [key for key in catalogue(Config()) if f"| `{key}` |" not in requests] == []

@@ -1,0 +1,256 @@
+import pytest
+
+from bot.triage.thread import Attachment, Author
+from tests.support.threads import (
+    ASAN,
+    BARE,
+    CLANG,
+    CLANG_FILES,
+    DOTNET,
+    GDB,
+    HOTSPOT,
+    MAINTAINER,
+    OPENJ9,
+    PYTHON,
+    UNSYMBOLIZED,
+    Issue,
+    upload,
+)
+
+PROGRAM = (
+    "```java\nclass Shop {\n  public static void main(String[] a) {\n    total();\n  }\n}\n```"
+)
+
+
+@pytest.mark.parametrize(
+    ("body", "keys"),
+    [
+        (BARE, ["backtrace"]),
+        (UNSYMBOLIZED, ["symbols"]),
+        (CLANG, ["reproducer"]),
+        (OPENJ9, ["openj9-dumps"]),
+        (HOTSPOT, ["hs-err"]),
+        (DOTNET, ["dotnet-dump"]),
+        (GDB, []),
+        (ASAN, []),
+        (PYTHON, []),
+    ],
+)
+def test_each_crash_asks_for_what_it_lacks(body, keys):
+    assert Issue(body).asks() == keys
+
+
+def test_a_named_pass_makes_symbols_unnecessary():
+    unnamed = CLANG.replace("llvm::ScheduleDAGMILive::schedule() ", "")
+    assert Issue(unnamed).asks() == ["reproducer"]
+
+
+@pytest.mark.parametrize(
+    "evidence",
+    [
+        upload("mesh-0a1b2c.cpp.txt"),
+        upload("mesh-0a1b2c.txt"),
+        upload("reduced.LL.txt"),
+        upload("bug.zip"),
+        upload("bug.7z.001.zip"),
+        "[a.tar.gz](https://github.com/former-owner/engine/files/12/a.tar.gz)",
+        "https://godbolt.org/z/abc123",
+        "See gcc.godbolt.org/z/abc123.",
+        "https://play.rust-lang.org/?version=stable&gist=0123",
+        "https://go.dev/play/p/abc",
+        "https://gist.github.com/reporter/0123",
+        "https://drive.google.com/file/d/0123/view",
+        "https://example.ent.box.com/s/0123",
+        "https://www.dropbox.com/s/0123/a?dl=0",
+        "https://1drv.ms/u/s!0123",
+        "To reproduce, build https://github.com/reporter/mesh",
+        "### Steps to reproduce\n\n```\ngit clone https://github.com/reporter/mesh.git\n```",
+        "https://github.com/reporter/mesh",
+        "```cpp\nauto x = [] { return 1; }();\n```",
+        "```\ntemplate <class T> struct A;\n```",
+        "struct A { A a; };",
+        "```\nint f(int x) { return x / 0; }\n```",
+        "```\ndefine i32 @f() {\n  ret i32 0\n}\n```",
+        "```Rust\nfn main() {}\n```",
+        "<pre>\n#include &lt;vector&gt;\n</pre>",
+        "```\n$ cat a.c\nint a[-1];\n$ clang a.c\n```",
+    ],
+)
+def test_what_counts_as_a_reproducer(evidence):
+    assert Issue(f"{CLANG_FILES}\n{evidence}").asks() == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It is in /home/reporter/mesh-0a1b2c.cpp and C:\\work\\bug.zip",
+        "![screen](https://github.com/user-attachments/assets/0123-4567)",
+        "![screen](https://user-images.githubusercontent.com/1/mesh.cpp.png)",
+        "### Reproducer\n\n_No response_",
+        "```Rust\n<code>\n```",
+        "```cpp\n// Paste your code here\n```",
+        "<!-- A link such as https://godbolt.org/z/abc123, or:\nint main() {}\n-->",
+        "It does not happen on https://godbolt.org/",
+        upload("build.log"),
+        upload("mesh-0a1b2c.sh.txt"),
+        "https://pastebin.com/0123",
+        "I installed https://github.com/llvm/llvm-project/releases/download/v18/clang.tar.xz",
+        "Like https://github.com/llvm/llvm-project/issues/1",
+        "clang version 18.1.3 (https://github.com/llvm/llvm-project 0123456789abcdef)",
+        "```\nmesh.cpp:3:5: warning: unused variable\nint unused = 0;\n    ^\n```",
+        "```rust\nerror: expected type\n --> a.rs:1:9\n  |\n1 | fn f(a: ) {}\n  |         ^\n```",
+        "```sh\ncmake -DCMAKE_BUILD_TYPE=Release ..\nmake\n```",
+        "The function smooth(mesh) is long; it uses templates.",
+    ],
+)
+def test_what_does_not(text):
+    assert Issue(f"{CLANG_FILES}\n{text}").asks() == ["reproducer"]
+
+
+def test_a_log_in_a_source_fence_is_no_reproducer():
+    assert Issue(CLANG_FILES.replace("```\nStack", "```cpp\nStack")).asks() == ["reproducer"]
+
+
+@pytest.mark.parametrize("crash", [OPENJ9, HOTSPOT, DOTNET])
+@pytest.mark.parametrize(
+    "evidence",
+    [
+        PROGRAM,
+        upload("files.tgz"),
+        "https://github.com/acme/engine/actions/runs/12",
+        "https://dev.azure.com/acme/public/_build/results?buildId=12",
+        "https://ci.example.org/job/nightly/12/",
+        "https://ci.example.org/artifactory/nightly/12/output.tar.gz",
+        "https://onedrive.live.com/?id=12",
+    ],
+)
+def test_a_dump_is_supplied_or_made_unnecessary(crash, evidence):
+    assert Issue(f"{crash}\n{evidence}").asks() == []
+
+
+@pytest.mark.parametrize(
+    ("crash", "name"),
+    [
+        (HOTSPOT, "hs_err_pid31.log.txt"),
+        (OPENJ9, "javacore.20250101.txt"),
+        (DOTNET, "Shop.exe.31.dmp"),
+        (BARE, "gdb.txt"),
+    ],
+)
+def test_uploads_are_matched_by_name(crash, name):
+    assert Issue(crash + upload(name)).asks() == []
+    assert Issue(crash + upload("settings.json")).asks() != []
+
+
+def test_an_upload_that_was_read_and_holds_no_trace_is_no_backtrace():
+    log = Attachment("crash.log", "starting\nloading notes.db\n")
+    assert Issue(BARE + upload("crash.log"), attachments=(log,)).asks() == ["backtrace"]
+
+
+def test_the_request_names_the_files_that_the_tool_printed():
+    comment = Issue(CLANG_FILES).triage().comment
+    assert "`/tmp/mesh-0a1b2c.cpp`, `/tmp/mesh-0a1b2c.sh`" in comment
+    assert "--save-temps" not in comment
+    assert "--save-temps" in Issue(CLANG).triage().comment
+
+
+def test_files_that_were_never_written_are_asked_for_differently():
+    failure = "clang++: note: diagnostic msg: Error generating preprocessed source(s).\n```\n"
+    assert "could not write" in Issue(CLANG.removesuffix("```\n") + failure).triage().comment
+
+
+def test_a_dump_is_never_asked_for_in_public():
+    plan = Issue(OPENJ9, "private_channel: Use the upload form.").triage()
+    assert plan.requests[0].files == ("/var/shop/javacore.20250101.101010.9.0002.txt",)
+    assert "Keep `/var/shop/core.20250101.101010.9.0001.dmp`, but **do not post" in plan.comment
+    assert "Use the upload form." in plan.comment
+
+
+def test_rewording_a_request_keeps_the_warning_about_dumps():
+    comment = Issue(DOTNET, "requests: {dotnet-dump: {how: Follow the wiki.}}").triage().comment
+    assert "Follow the wiki." in comment
+    assert "do not post it here" in comment
+
+
+def test_a_reply_ticks_the_request_off_and_drops_its_label():
+    issue = Issue(CLANG)
+    issue.triage()
+    assert "needs: reproducer" in issue.labels
+    issue.reply(upload("mesh.zip"))
+    assert "- [x] A reproducer: `mesh.zip`" in issue.triage().comment
+    assert "needs: reproducer" not in issue.labels
+
+
+def test_a_request_that_no_longer_applies_is_still_ticked_off():
+    issue = Issue(BARE)
+    issue.triage()
+    issue.reply(GDB)
+    assert "- [x] A backtrace" in issue.triage().comment
+
+
+def test_a_dump_that_became_unnecessary_is_ticked_off():
+    issue = Issue(HOTSPOT)
+    issue.triage()
+    issue.reply(PROGRAM)
+    assert "- [x] The JVM's error log: not needed" in issue.triage().comment
+
+
+def test_only_some_evidence_counts_from_others():
+    issue = Issue(CLANG)
+    issue.reply("As a workaround:\n```cpp\n#pragma clang optimize off\n```", MAINTAINER)
+    issue.reply("https://godbolt.org/z/abc", Author("helper[bot]", is_bot=True))
+    issue.reply("> like https://godbolt.org/z/abc\n\nI will try.")
+    assert issue.asks() == ["reproducer"]
+    issue.reply("Reduced: https://godbolt.org/z/abc", MAINTAINER)
+    assert issue.asks() == []
+
+
+def test_a_person_who_asks_wants_something_new():
+    issue = Issue(CLANG + upload("first.zip"))
+    issue.reply(upload("second.zip"))
+    issue.request("reproducer")
+    assert issue.asks() == ["reproducer"]
+    issue.reply(upload("third.zip"))
+    assert issue.asks() == []
+
+
+def test_an_edit_answers_a_person_too():
+    issue = Issue(GDB + upload("first.zip"))
+    issue.request("reproducer")
+    assert issue.asks() == ["reproducer"]
+    issue.edit(issue.thread.body + "\nThanks for looking.")
+    assert issue.asks() == ["reproducer"]
+    issue.edit(issue.thread.body + upload("second.zip"))
+    assert issue.asks() == []
+
+
+def test_a_person_can_ask_where_there_is_no_crash_and_settle_it():
+    issue = Issue("The export is slow.")
+    issue.request("version")
+    assert issue.asks() == ["version"]
+    assert issue.labels == {"needs: version"}
+    issue.request("version", wanted=False)
+    assert issue.triage().comment is None
+    assert issue.labels == set()
+
+
+def test_provided_settles_what_was_sent_privately():
+    issue = Issue(DOTNET)
+    issue.triage()
+    issue.request("dotnet-dump", wanted=False)
+    assert "- [x] A crash dump" in issue.triage().comment
+    assert "needs: dotnet-dump" not in issue.labels
+
+
+def test_requests_can_be_switched_off_and_added():
+    config = """
+requests:
+  backtrace: no
+  database:
+    title: The database
+    how: Attach it in a zip.
+    when: {fault: segfault}
+    files: "*.db"
+"""
+    assert Issue(BARE, config).asks() == ["database"]
+    assert Issue(BARE + upload("notes.db.txt"), config).asks() == []
