@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from bot.crash import signals
 from bot.crash.formats.base import Evidence, Trace
 from bot.crash.formats.dotnet_frames import read_frame
 from bot.crash.formats.exceptions import Thrown
-from bot.crash.formats.runs import find_lines, frame_runs, join_message, known
+from bot.crash.formats.runs import (
+    frame_runs,
+    join_message,
+    known,
+    sections,
+)
 from bot.crash.model import Fault, Frame
-from bot.crash.patterns import Pattern
+from bot.crash.patterns import Match, Pattern
 
 TRIGGERS = (
     r"Assert failure\(PID ",
@@ -40,17 +44,14 @@ _MAX_ASSERTION_LINES = 60
 
 def parse(lines: Sequence[str]) -> Iterator[Trace]:
     """Each report, with what `createdump` said after it."""
-    starts = list(find_lines(_BANNER, lines))
-    for start, end in pairwise([*starts, len(lines)]):
-        if trace := _report(lines, start, end):
+    for banner, start, end in sections(_BANNER, lines):
+        if trace := _report(banner, lines, start, end):
             trace.facts["runtime"] = "CoreCLR"
             _read_createdump(trace, lines[trace.end : min(end, trace.end + _MAX_LINES_TO_STACK)])
             yield trace
 
 
-def _report(lines: Sequence[str], start: int, end: int) -> Trace | None:
-    if not (banner := _BANNER.search(lines[start])):
-        return None
+def _report(banner: Match, lines: Sequence[str], start: int, end: int) -> Trace | None:
     trace = Trace("dotnet", "fatal error", Fault.INTERNAL_ERROR, Evidence.BANNER, start, start + 1)
     if "Assert failure(" in banner[0]:
         _describe_assertion(trace, banner["assertion"], lines[start + 1 : end])

@@ -6,15 +6,25 @@ from bot.crash.formats import coreclr, mono
 from bot.crash.formats.base import Evidence, Format, Trace
 from bot.crash.formats.dotnet_frames import AT, read_frame
 from bot.crash.formats.exceptions import Thrown, chain_trace
-from bot.crash.formats.runs import Run, find_lines, frame_runs, join_message, lines_above
+from bot.crash.formats.runs import (
+    Run,
+    frame_runs,
+    join_message,
+    lines_above,
+    sections,
+)
 from bot.crash.model import Frame
 from bot.crash.patterns import Pattern
 
 _TYPE = r"(?:[A-Za-z_]\w*[.+])*(?:[A-Z]\w*Exception|[A-Z]\w*\.Exception|\w+\.[A-Z]\w*Error)(?:`\d)?"
 _HEADER = Pattern(
-    rf"(?:^|[^\w.'\"])(?P<type>{_TYPE})(?:\[\S*\])?(?: \((?:0x)?-?\w+\))?"
+    rf"(?:^|[^\w.'])(?P<type>{_TYPE})\)?(?:\[\S*\])?(?: \((?:0x)?-?\w+\))?"
     r"(?: ?: ?(?P<message>.*)|$| was (?:thrown|unhandled)| occurred| has been thrown)"
 )
+_TYPE_LAST = Pattern(rf"Unhandled managed exception: (?P<message>.*) \((?P<type>{_TYPE})\)$")
+_STACK_HEADING = Pattern(r"(?i)(?:stack ?trace|call ?stack) ?:$")
+_LABELLED_MESSAGE = Pattern(r"Message ?: (.+)|([\w -]+(?:Warning|Critical|Error|assertion): .+)")
+_THREAD_DUMP = Pattern(r'^Full thread dump:|" tid=0x|^"[^"]+"(?:$| at )')
 _UNHANDLED = Pattern(r"(?i)unhandled (?:managed )?exception|Unbehandelte Ausnahme|was unhandled")
 _UNHANDLED_HEADER = Pattern(rf"(?i:unhandled exception)[.:]\s+{_TYPE}\b")
 _INNER = "--->"
@@ -36,7 +46,9 @@ def _exceptions(lines: Sequence[str]) -> Iterator[Trace]:
     for run in frame_runs(lines, read_frame, _ends_stack):
         above = lines_above(lines, run.start, floor, _MAX_HEADER_LINES)
         run.frames, floor = _without_catch_sites(lines, run), run.end
-        chain = _chain(lines, above, run.start) or [Thrown(None, None, run.start, run.end)]
+        if any(_THREAD_DUMP.search(lines[index]) for index in above[:2]):
+            continue
+        chain = _chain(lines, above, run.start) or [_untyped(lines, above, run.start)]
         if "(Inner Exception #0)" in lines[chain[0].start]:
             continue  # Mono lists the first of an AggregateException's members twice.
         chain[-1].frames, chain[-1].end = run.frames, run.end
@@ -46,10 +58,11 @@ def _exceptions(lines: Sequence[str]) -> Iterator[Trace]:
 
 
 def _frameless_exceptions(lines: Sequence[str]) -> Iterator[Trace]:
-    for index in find_lines(_UNHANDLED_HEADER, lines):
+    for _, index, _ in sections(_UNHANDLED_HEADER, lines):
         # The type may be on a line of its own.
-        header = next((n for n in range(index, len(lines)) if _HEADER.search(lines[n])), index)
-        if header - index <= 2 and (chain := _chain(lines, [header], header + 1)):
+        below = range(index, min(index + 3, len(lines)))
+        header = next((n for n in below if _HEADER.search(lines[n])), index)
+        if chain := _chain(lines, [header], header + 1):
             yield _trace(lines, chain, [index])
 
 
@@ -88,10 +101,18 @@ def _chain(lines: Sequence[str], above: list[int], end: int) -> list[Thrown]:
     chain = []
     for part in "\n".join(lines[start:end]).split(_INNER):
         first, *rest = part.strip().split("\n")
-        if header := _HEADER.search(first):
+        if header := _TYPE_LAST.search(first) or _HEADER.search(first):
             message = header["message"] and join_message([header["message"], *_prose(rest)])
             chain.append(Thrown(header["type"], message or None, start, end))
     return chain
+
+
+def _untyped(lines: Sequence[str], above: list[int], start: int) -> Thrown:
+    """Loggers print a message and a stack under labels, and often leave out the type."""
+    has_heading = len(above) > 1 and _STACK_HEADING.match(lines[above[0]])
+    if has_heading and (message := _LABELLED_MESSAGE.match(lines[above[1]])):
+        return Thrown(None, message[1] or message[2], above[1], start)
+    return Thrown(None, None, start, start)
 
 
 def _prose(lines: list[str]) -> list[str]:

@@ -24,7 +24,7 @@ _DEBUGGER_FRAME = Pattern(
     rf"(?:{_WRAPPER})?(?P<name>{_NAME}) ?\(.*\)(?P<rest> in(?: \S*[/\\].*)?| \(at .*| \[0x.*)$"
     rf"|0x[0-9A-F]+ in (?P<listed>{_NAME})(?P<place> at .*|\s+C#)$"
 )
-_PLACE = Pattern(r"(?:\bin|\bat|^ \S+) ([^\[(]\S.*?):(?:\S+ )?(\d+)(?:[.,)\s<].*)?$")
+_PLACE = Pattern(r"(?:\bin|\bat|^ [^\s\[<]+) ([^\[(]\S.*?):(?:\S+ )?(\d+)(?:[.,)\s<].*)?$")
 _AFTER_CALL = Pattern(r"\s*(?:$|\[0x|<0x|<IL|<---|\+|in\b|\S+ .*:\S+ \d|:\d|\(at )")
 _JAVASCRIPT_PLACE = Pattern(r":\d+:\d+$|^(?:<anonymous>|native|index \d+)$|\.js:\d")
 

@@ -61,8 +61,20 @@ def chain_trace(format_key: str, chain: Sequence[Thrown], *, uncaught: bool) -> 
         start=min(thrown.start for thrown in chain),
         end=max(thrown.end for thrown in chain),
         message=root.message,
-        frames=next((thrown.frames for thrown in reversed(chain) if thrown.frames), []),
+        frames=_whole_stack(chain),
     )
     if outermost.name and outermost.name != root.name:
         trace.facts["exception"] = outermost.name
     return trace
+
+
+def _whole_stack(chain: Sequence[Thrown]) -> list[Frame]:
+    """A cause's stack stops at the function that caught it. Its callers are in the wrapper's."""
+    frames: list[Frame] = []
+    for thrown in reversed(chain):
+        places = [(frame.function, frame.file) for frame in thrown.frames]
+        if not frames:
+            frames += thrown.frames
+        elif (catcher := (frames[-1].function, frames[-1].file)) in places:
+            frames += thrown.frames[places.index(catcher) + 1 :]
+    return frames

@@ -1,11 +1,10 @@
 """Reports of Go's race detector."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 from bot.crash.formats.base import Evidence, Trace
 from bot.crash.formats.go_frames import read_stacks
-from bot.crash.formats.runs import find_lines, known
+from bot.crash.formats.runs import known, sections
 from bot.crash.model import Fault
 from bot.crash.patterns import Pattern
 
@@ -21,13 +20,12 @@ _SECTION = Pattern(
 def read_race(lines: Sequence[str], start: int, end: int) -> Trace:
     """The report that begins at `lines[start]`: the access that was caught, and its rival."""
     trace = Trace("go", "DATA RACE", Fault.RACE, Evidence.BANNER, start, start + 1)
-    sections = [start + offset for offset in find_lines(_SECTION, lines[start:end])]
-    for first, last in pairwise([*sections, end]):
-        section = _SECTION.match(lines[first])
-        if not section or not section["access"]:
+    report = lines[start:end]
+    for section, first, last in sections(_SECTION, report):
+        if not section["access"]:
             break
-        stack = next(read_stacks(lines, first + 1, last), None)
-        frames, trace.end = (stack.frames, stack.end) if stack else ([], first + 1)
+        stack = next(read_stacks(report, first + 1, last), None)
+        frames, trace.end = (stack.frames, start + stack.end) if stack else ([], start + first + 1)
         if section["previous"]:
             trace.other_stacks["previous"] = frames
             break

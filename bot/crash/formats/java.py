@@ -6,11 +6,11 @@ from bot.crash.formats.base import Evidence, Format, Trace
 from bot.crash.formats.exceptions import Thrown, chain_trace
 from bot.crash.formats.runs import (
     Run,
-    find_lines,
     frame_runs,
     join_message,
     line_number,
     lines_above,
+    sections,
 )
 from bot.crash.model import Frame
 from bot.crash.patterns import Pattern
@@ -53,7 +53,7 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
         covered.update(range(trace.start, trace.end))
         if trace.evidence > Evidence.FRAMES or len(trace.frames) >= _MIN_BARE_FRAMES:
             yield trace
-    for index in find_lines(_UNCAUGHT, lines):
+    for _, index, _ in sections(_UNCAUGHT, lines):
         if index not in covered and (thrown := _thrown(lines, index, index + 1)):
             yield _trace(lines, [thrown])
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from bot.crash import signals
+from bot.crash.formats.assertions import explain_abort
 from bot.crash.formats.base import Evidence, Trace
 from bot.crash.formats.dotnet_frames import read_frame
 from bot.crash.formats.frames import darwin_frame, execinfo_frame, gdb_frame, lldb_frame
-from bot.crash.formats.runs import find_lines, known
+from bot.crash.formats.runs import known, sections
 from bot.crash.model import Fault, Frame
 from bot.crash.patterns import Pattern
 
@@ -18,7 +19,7 @@ TRIGGERS = (
     r"Native stacktrace:",
 )
 _PART = Pattern(
-    r"(?m)\* Assertion at (?P<location>.+?:\d+), condition [`'](?P<condition>.*?)(?:' not met.*)?$"
+    r"(?m)\* Assertion at (?P<location>.+?:\w+), condition [`'](?P<condition>.*?)(?:' not met.*)?$"
     r"|\* Assertion: (?P<claim>.+?)(?: at (?P<place>\S+:\d+))?$"
     r"|Got a (?P<signal>SIG[A-Z]+) while executing native code"
     r"|(?:^|: )(?P<managed>(?:Managed )?Stacktrace:)$"
@@ -28,6 +29,8 @@ _PART = Pattern(
 _DLADDR_FRAME = Pattern(r"0x[0-9a-f]+ - (?:Unknown|(.+?) : (\S+))$")
 _DEBUGGER_THREAD = Pattern(r"Thread \d+ \(|\*? ?thread #\d")
 _HANDLERS = ("mono_handle_native_", "mono_sigsegv_signal_handler", "sigabrt_signal_handler")
+_SIGNAL_HANDLER = Pattern(r"(?:mono_)?(sig[a-z]+)_signal_handler")
+_MAX_LINES_FROM_ABORT = 4
 _MAX_GAP = 25
 _MAX_DEBUGGER_LINES = 2000
 
@@ -48,7 +51,10 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
     for report in _reports(lines):
         is_mono = report.facts or report.stacks.get("native") or _is_mono_stack(lines, report)
         if is_mono:
-            yield _trace(report)
+            trace = _trace(report)
+            if "assertion" not in report.facts and trace.fault is not Fault.SEGFAULT:
+                explain_abort(trace, lines, report.start - _MAX_LINES_FROM_ABORT, report.start)
+            yield trace
 
 
 def _is_mono_stack(lines: Sequence[str], report: _Report) -> bool:
@@ -59,10 +65,7 @@ def _is_mono_stack(lines: Sequence[str], report: _Report) -> bool:
 
 def _reports(lines: Sequence[str]) -> Iterator[_Report]:
     report: _Report | None = None
-    starts = list(find_lines(_PART, lines))
-    for index, end in zip(starts, [*starts[1:], len(lines)], strict=False):
-        if not (match := _PART.search(lines[index])):
-            continue
+    for match, index, end in sections(_PART, lines):
         part = next(
             (p for p in ("signal", "managed", "native", "debugger") if match[p]), "assertion"
         )
@@ -107,7 +110,7 @@ def _read_stack(part: str, lines: Sequence[str]) -> tuple[list[Frame], int]:
 def _native_frame(line: str) -> Frame | None:
     if match := _DLADDR_FRAME.match(line):
         return Frame(match[2] if match[2] not in ("", "(null)") else None, module=match[1] or None)
-    return darwin_frame(line) or execinfo_frame(line)
+    return Frame() if line.startswith("[0x") else darwin_frame(line) or execinfo_frame(line)
 
 
 def _crashed_thread(lines: Sequence[str]) -> tuple[list[Frame], int]:
@@ -130,16 +133,20 @@ def _is_in_handler(frames: list[Frame]) -> bool:
 
 
 def _trace(report: _Report) -> Trace:
-    trace = Trace(
-        "dotnet", "native crash", Fault.UNKNOWN, Evidence.BANNER, report.start, report.end
-    )
+    trace = Trace("dotnet", "crash", Fault.UNKNOWN, Evidence.BANNER, report.start, report.end)
     trace.facts = report.facts | {"runtime": "Mono", "runtime_fault": "yes"}
     trace.frames = _merged_stack(report.stacks)
     if assertion := report.facts.get("assertion"):
         trace.kind, trace.fault, trace.message = "assertion", Fault.ASSERTION, assertion
-    elif cause := signals.from_name(report.facts.get("signal", "")):
+    elif cause := signals.from_name(report.facts.get("signal") or _handled_signal(trace.frames)):
         trace.kind, trace.fault = cause.kind, cause.fault
     return trace
+
+
+def _handled_signal(frames: list[Frame]) -> str:
+    """Where the line that names the signal was left out, its handler's name still does."""
+    handlers = (_SIGNAL_HANDLER.fullmatch(frame.function or "") for frame in frames[:8])
+    return next((handler[1] for handler in handlers if handler), "")
 
 
 def _merged_stack(stacks: dict[str, list[Frame]]) -> list[Frame]:
@@ -153,13 +160,13 @@ def _merged_stack(stacks: dict[str, list[Frame]]) -> list[Frame]:
 
 def _managed_boundary(native: list[Frame]) -> int:
     """Where the native stack reaches JIT-compiled code, which belongs to no module."""
-    has_left_handler = False
+    previous = "signal"
     for index, frame in enumerate(native):
         name = frame.function or ""
         if "runtime_invoke" in name or name in ("mono_main", "mono_runtime_exec_main"):
             return index
-        if has_left_handler and not name and frame.module in (None, "???"):
+        # The frame under a signal trampoline is often unreadable, wherever it was.
+        if not name and not frame.module and "sig" not in previous:
             return index
-        is_handler = not name or "sig" in name or "crash" in name or "wait" in name
-        has_left_handler = has_left_handler or not is_handler
+        previous = name
     return len(native)

@@ -20,7 +20,6 @@ _HEADER = Pattern(
     r"(?:: ?(?P<message>.*)|$)"
 )
 _VERSION = Pattern(r"Node\.js v(\d\S*)$")
-_CAUSE_MARKS = ("[cause]: ", "cause: ", "Caused by: ", "[errors]: ")
 _MAX_HEADER_LINES = 12
 _MAX_PROPERTY_LINES = 30
 _MIN_BARE_FRAMES = 3
@@ -55,13 +54,20 @@ def _chains(lines: Sequence[str]) -> Iterator[list[Thrown]]:
         thrown = _with_header(lines, run, chain[-1].end if chain else 0)
         if not thrown.type and not any(frame.function for frame in thrown.frames):
             continue  # Other runtimes print a place after "at" too.
-        is_cause = lines[thrown.start].startswith(_CAUSE_MARKS)
-        if chain and not is_cause and not lines[thrown.start - 1].startswith("[errors]: "):
+        if chain and not _is_cause(lines[chain[-1].end - 1 : thrown.start + 1]):
             yield chain
             chain = []
         chain.append(thrown)
     if chain:
         yield chain
+
+
+def _is_cause(lines: Sequence[str]) -> bool:
+    """Whether the lines from one error's last frame to the next error nest the second in the first.
+
+    Node prints causes and the members of an AggregateError among the properties, in braces.
+    """
+    return (lines[0].endswith("{") and "}" not in lines) or lines[-1].startswith("Caused by: ")
 
 
 def _with_header(lines: Sequence[str], run: Run, floor: int) -> Thrown:

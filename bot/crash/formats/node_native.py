@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from bot.crash.formats.base import Evidence, Trace
 from bot.crash.formats.frames import darwin_frame, execinfo_frame
-from bot.crash.formats.runs import find_lines, frame_runs, known
+from bot.crash.formats.runs import frame_runs, known, sections
 from bot.crash.model import Fault, Frame
-from bot.crash.patterns import Pattern
+from bot.crash.patterns import Match, Pattern
 
 TRIGGERS = (
     r"FATAL ERROR: ",
@@ -32,19 +31,17 @@ _MAX_LINES_TO_STACK = 40
 
 def parse(lines: Sequence[str]) -> Iterator[Trace]:
     """Each fatal error, or failing that a native stack that lost its banner."""
-    starts = list(find_lines(_BANNER, lines))
-    for start, end in pairwise([*starts, len(lines)]):
-        if trace := _report(lines, start, end):
+    reports = sections(_BANNER, lines)
+    for banner, start, end in reports:
+        if trace := _report(banner, lines, start, end):
             yield trace
-    if not starts and (first := next(find_lines(_NODE_FRAME, lines), None)) is not None:
+    for _, first, _ in [] if reports else sections(_NODE_FRAME, lines)[:1]:
         trace = Trace("node", "abort", Fault.ABORT, Evidence.ERROR, first, first)
         _add_stack(trace, lines, len(lines))
         yield trace
 
 
-def _report(lines: Sequence[str], start: int, end: int) -> Trace | None:
-    if not (banner := _BANNER.search(lines[start])):
-        return None
+def _report(banner: Match, lines: Sequence[str], start: int, end: int) -> Trace | None:
     trace = Trace("node", "fatal error", Fault.INTERNAL_ERROR, Evidence.BANNER, start, start + 1)
     trace.message = banner["fatal"] or banner["memory"] or banner["assertion"]
     if not trace.message:

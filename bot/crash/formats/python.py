@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 from bot.crash import signals
 from bot.crash.formats import python_tools
 from bot.crash.formats.base import Evidence, Format, Trace
 from bot.crash.formats.exceptions import Thrown, chain_trace
 from bot.crash.formats.python_frames import EXCEPTION, make_frame
-from bot.crash.formats.runs import find_lines, known, lines_above
+from bot.crash.formats.runs import known, lines_above, sections
 from bot.crash.model import Fault, Frame
 from bot.crash.patterns import Pattern
 
@@ -21,6 +20,7 @@ _GROUP_RULE = Pattern(r"(?:\+-)?\+?-{8,}(?: (\d+|\.\.\.) -+)?$")
 _THREAD = Pattern(r"Exception in thread (.+):$")
 _FATAL = Pattern(r"(?:Fatal Python error|Windows fatal exception): (.+)")
 _DUMP_HEADING = Pattern(r"(Current thread|Thread|Stack)\b.*\(most recent call first\)")
+_CURRENT_THREAD = Pattern(r"(?m)^Current thread .*\(most recent call first\)")
 _CAUSE = "The above exception was the direct cause"
 _CONTEXT = "During handling of the above exception"
 # These end a program on purpose, or a hang.
@@ -136,20 +136,16 @@ def _member_number(line: str) -> str | None:
 
 
 def _fatal_errors(lines: Sequence[str]) -> Iterator[Trace]:
-    starts = list(find_lines(_FATAL, lines))
-    for start, end in pairwise([*starts, len(lines)]):
-        if banner := _FATAL.search(lines[start]):
-            trace = _describe_fatal_error(banner[1], start)
-            _add_dump(trace, lines, end)
-            yield trace
-    if not starts:
-        # Only a dump from a signal handler has a current thread; that of a timeout has none.
-        for start in find_lines(_DUMP_HEADING, lines):
-            if lines[start].startswith("Current"):
-                trace = Trace("python", "fatal error", Fault.UNKNOWN, Evidence.FRAMES, start, start)
-                _add_dump(trace, lines, len(lines))
-                yield trace
-                return
+    reports = sections(_FATAL, lines)
+    for banner, start, end in reports:
+        trace = _describe_fatal_error(banner[1], start)
+        _add_dump(trace, lines, end)
+        yield trace
+    # Only a dump from a signal handler has a current thread; that of a timeout has none.
+    for _, start, end in [] if reports else sections(_CURRENT_THREAD, lines):
+        trace = Trace("python", "fatal error", Fault.UNKNOWN, Evidence.FRAMES, start, start)
+        _add_dump(trace, lines, end)
+        yield trace
 
 
 def _describe_fatal_error(reason: str, start: int) -> Trace:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bot.crash.formats.exceptions import Thrown
 from bot.crash.formats.python_frames import EXCEPTION, make_frame
-from bot.crash.formats.runs import find_lines
+from bot.crash.formats.runs import sections
 from bot.crash.patterns import Pattern
 
 TRIGGER = r"\.py:\d+: (?:in \S|\w*(?:Error|Exception))|_ _ _ _ _ _ "
@@ -24,11 +24,10 @@ _MAX_LINES = 600
 
 def exceptions(lines: Sequence[str]) -> Iterator[Thrown]:
     """Each exception that either tool printed."""
-    headers = list(find_lines(_IPYTHON_HEADER, lines))
-    for start, end in zip(headers, [*headers[1:], len(lines)], strict=False):
+    for _, start, end in sections(_IPYTHON_HEADER, lines):
         yield _read_ipython(lines, start, min(end, start + _MAX_LINES))
     floor = 0
-    for index in find_lines(_PYTEST_ERROR, lines):
+    for _, index, _ in sections(_PYTEST_ERROR, lines):
         if index >= floor and (thrown := _read_pytest(lines, index, floor)):
             # A failed `assert` is a test's verdict, and no crash.
             if thrown.frames and thrown.name not in ("AssertionError", "Failed"):

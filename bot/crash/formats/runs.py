@@ -2,9 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
+from bot.crash.formats.frames import number
+from bot.crash.formats.scanning import find_lines
 from bot.crash.model import Frame
-from bot.crash.patterns import Pattern, encode
+from bot.crash.patterns import Match, Pattern
 
 # Wrapping and interleaved output put a few foreign lines between the frames of one stack.
 _MAX_GAP = 4
@@ -20,20 +24,20 @@ class Run:
     frames: list[Frame]
 
 
-def find_lines(pattern: Pattern, lines: Sequence[str]) -> Iterator[int]:
-    """The index of each line that holds `pattern`, which needs `(?m)` to use `^` or `$`.
+class Section(NamedTuple):
+    """A heading at `lines[start]`, and what follows up to the next."""
 
-    One search of the joined text is far cheaper than one for each line.
-    """
-    data = encode("\n".join(lines))
-    index = position = 0
-    while (found := pattern.locate(data, position)) >= 0:
-        index += data.count(b"\n", position, found)
-        yield index
-        index += 1
-        position = data.find(b"\n", found) + 1
-        if not position:
-            return
+    heading: Match
+    start: int
+    end: int
+
+
+def sections(heading: Pattern, lines: Sequence[str]) -> list[Section]:
+    """Split a text at each line that holds `heading`, which must not match a line break."""
+    found: dict[int, Match] = {}
+    for index, match in find_lines(heading, lines):
+        found.setdefault(index, match)
+    return [Section(found[start], start, end) for start, end in pairwise([*found, len(lines)])]
 
 
 def frame_runs(
@@ -77,7 +81,7 @@ def join_message(lines: Sequence[str]) -> str | None:
 
 def line_number(digits: str) -> int | None:
     """A printed line number. Runtimes print 0 for one that they do not know."""
-    return int(digits) or None if digits.isdecimal() and len(digits) < 10 else None
+    return number(digits) or None
 
 
 def known(**facts: str | None) -> dict[str, str]:

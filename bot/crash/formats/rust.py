@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from bot.crash.formats.base import Evidence, Format, Trace
-from bot.crash.formats.runs import find_lines, known
+from bot.crash.formats.runs import known, sections
 from bot.crash.formats.rust_events import EVENT_PATTERNS, Event, Role, read_events
 from bot.crash.formats.rust_frames import read_backtrace
 from bot.crash.model import Fault
@@ -19,9 +19,7 @@ _NOTE = Pattern(
 _COMPILER_SOURCE = Pattern(
     r"(?:compiler[/\\]rustc_|\blib(?:rustc|syntax)\w*[/\\]|\bsrc[/\\](?:comp|rustc)[/\\])"
 )
-_RUST_FRAME = Pattern(
-    r"(?m)^\d+:\s+(?:0x[0-9a-f]+ - \S*::|<*(?:std|core|alloc|rustc_\w+)(?:\[\w+\])?::)"
-)
+_RUST_FRAME = Pattern(r"\d+: (?:0x[0-9a-f]+ - \S*::|<*(?:std|core|alloc|rustc_\w+)(?:\[\w+\])?::)")
 _MAX_LINES_TO_BACKTRACE = 30
 _MIN_BARE_FRAMES = 3
 
@@ -86,9 +84,7 @@ def _describe_compiler(trace: Trace, lines: Sequence[str], end: int) -> None:
     if trace.kind == "panic":
         trace.kind = "internal compiler error"
         trace.fault = Fault.INTERNAL_ERROR if trace.fault is Fault.PANIC else trace.fault
-    for offset in find_lines(_NOTE, lines[trace.start : end]):
-        if not (note := _NOTE.search(lines[trace.start + offset])):
-            continue
+    for note, offset, _ in sections(_NOTE, lines[trace.start : end]):
         found = known(version=note["version"], target=note["target"], compiling=note["item"])
         trace.facts = found | known(**{"pass": note["query"]}) | trace.facts
         trace.files += filter(None, [note["file"]])
@@ -98,7 +94,9 @@ def _describe_compiler(trace: Trace, lines: Sequence[str], end: int) -> None:
 
 
 def _headless(lines: Sequence[str]) -> Iterator[Trace]:
-    if (first := next(find_lines(_RUST_FRAME, lines), None)) is None:
+    if (
+        first := next((n for n, line in enumerate(lines) if _RUST_FRAME.match(line)), None)
+    ) is None:
         return
     backtrace = read_backtrace(lines, max(0, first - _MAX_LINES_TO_BACKTRACE), len(lines))
     if backtrace and len(backtrace.frames) >= _MIN_BARE_FRAMES:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from bot.crash import signals
-from bot.crash.formats.runs import find_lines, join_message
+from bot.crash.formats.runs import join_message, sections
 from bot.crash.model import Fault
 from bot.crash.patterns import Match, Pattern
 
@@ -161,7 +161,7 @@ _ANY_EVENT = Pattern("|".join(EVENT_PATTERNS))
 
 def read_events(lines: Sequence[str]) -> Iterator[Event]:
     """Each announcement, in order."""
-    for index in find_lines(_ANY_EVENT, lines):
+    for _, index, _ in sections(_ANY_EVENT, lines):
         for pattern, describe in _PATTERNS:
             if match := pattern.search(lines[index]):
                 event = Event(index, index + 1)
