@@ -9,7 +9,9 @@ from typing import Literal
 
 from bot.sandbox.refusals import Refusal
 
-Extra = Literal["reactions", "graphql", "installation-repositories", "repository-lists"]
+Extra = Literal[
+    "reactions", "graphql", "deliveries", "installation-repositories", "repository-lists"
+]
 """Endpoints that some servers lack. The last is the repository-wide comments and events."""
 
 

@@ -7,10 +7,11 @@ import threading
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 
 import aiohttp
 
-from bot.sandbox.model import App, Json
+from bot.sandbox.model import App, Json, now
 
 TIMEOUT = 10.0
 """How long GitHub waits for an answer."""
@@ -25,6 +26,7 @@ class Delivery:
     guid: str = field(default_factory=lambda: str(uuid.uuid4()))
     statuses: list[int] = field(default_factory=list)
     """The answer to each attempt; 0 where none came."""
+    attempted_at: datetime | None = None
 
     @property
     def name(self) -> str:
@@ -121,6 +123,7 @@ class Webhooks:
     async def _drain(self, session: aiohttp.ClientSession) -> None:
         while True:
             delivery = await self._queue.get()
+            delivery.attempted_at = now()
             delivery.statuses.append(await _post(session, delivery))
             with self._changed:
                 self._under_way -= 1

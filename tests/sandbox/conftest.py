@@ -14,7 +14,7 @@ def app(sandbox):
 
 
 @pytest.fixture
-def bot(sandbox, repository):
+def api(sandbox, repository):
     """Speaks with an installation token."""
     return Api(sandbox, installation_token(sandbox, repository.installation))
 

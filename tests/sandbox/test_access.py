@@ -36,15 +36,15 @@ def test_a_jwt_needs_the_apps_key_and_id(sandbox, app):
     assert Api(sandbox, app_jwt(sandbox.app, iss="1"))("GET", "/app").status_code == 404
 
 
-def test_jwts_and_tokens_do_not_stand_in_for_each_other(app, bot):
+def test_jwts_and_tokens_do_not_stand_in_for_each_other(app, api):
     assert app("GET", "/repos/acme/engine").status_code == 401
-    assert bot("GET", "/app").status_code == 401
+    assert api("GET", "/app").status_code == 401
 
 
-def test_a_token_expires(sandbox, bot):
-    assert bot("GET", "/repos/acme/engine").status_code == 200
+def test_a_token_expires(sandbox, api):
+    assert api("GET", "/repos/acme/engine").status_code == 200
     sandbox.expire_tokens()
-    assert bot("GET", "/repos/acme/engine").status_code == 401
+    assert api("GET", "/repos/acme/engine").status_code == 401
 
 
 def test_a_missing_permission_is_named(sandbox, repository, issue):
@@ -62,26 +62,26 @@ def test_a_token_cannot_have_more_than_its_installation(app, repository):
     assert app("POST", path, {"permissions": {"contents": "write"}}).status_code == 422
 
 
-def test_other_repositories_are_read_only_if_public_and_else_invisible(sandbox, bot):
+def test_other_repositories_are_read_only_if_public_and_else_invisible(sandbox, api):
     sandbox.owner.create_repository("other/public")
     sandbox.owner.create_repository("other/private", private=True)
 
-    assert bot("GET", "/repos/other/public").status_code == 200
-    assert bot("POST", "/repos/other/public/issues", {"title": "Hello"}).status_code == 403
-    assert bot("GET", "/repos/other/private").status_code == 404
-    listed = bot("GET", "/installation/repositories").json()["repositories"]
+    assert api("GET", "/repos/other/public").status_code == 200
+    assert api("POST", "/repos/other/public/issues", {"title": "Hello"}).status_code == 403
+    assert api("GET", "/repos/other/private").status_code == 404
+    listed = api("GET", "/installation/repositories").json()["repositories"]
     assert [each["full_name"] for each in listed] == ["acme/engine"]
 
 
-def test_suspending_and_uninstalling_stop_tokens_old_and_new(sandbox, repository, app, bot):
+def test_suspending_and_uninstalling_stop_tokens_old_and_new(sandbox, repository, app, api):
     installation = repository.installation
     mint = f"/app/installations/{installation.id}/access_tokens"
 
     sandbox.owner.set_suspended(installation)
-    assert (app("POST", mint).status_code, bot("GET", COMMENTS).status_code) == (403, 403)
+    assert (app("POST", mint).status_code, api("GET", COMMENTS).status_code) == (403, 403)
 
     sandbox.owner.uninstall(installation)
-    assert (app("POST", mint).status_code, bot("GET", COMMENTS).status_code) == (404, 401)
+    assert (app("POST", mint).status_code, api("GET", COMMENTS).status_code) == (404, 401)
 
 
 def test_an_actions_token_writes_as_the_actions_bot(sandbox, repository, issue):
@@ -97,8 +97,8 @@ def test_an_actions_token_writes_as_the_actions_bot(sandbox, repository, issue):
         ("reporter", "read", "read"),
     ],
 )
-def test_the_permission_field_hides_the_triage_role(bot, login, permission, role):
-    reply = bot("GET", f"/repos/acme/engine/collaborators/{login}/permission").json()
+def test_the_permission_field_hides_the_triage_role(api, login, permission, role):
+    reply = api("GET", f"/repos/acme/engine/collaborators/{login}/permission").json()
     assert (reply["permission"], reply["role_name"]) == (permission, role)
 
 
@@ -113,13 +113,13 @@ def test_people_are_bound_by_their_role(issue, stranger, triager):
     assert issue.label_names == {"bug"}
 
 
-def test_locked_issues_and_archived_repositories_refuse_the_bot(sandbox, repository, bot, issue):
+def test_locked_issues_and_archived_repositories_refuse_the_bot(sandbox, repository, api, issue):
     sandbox.actor("maintainer").set_locked(issue)
-    assert "locked" in bot("POST", COMMENTS, HELLO).json()["message"]
+    assert "locked" in api("POST", COMMENTS, HELLO).json()["message"]
 
     sandbox.owner.set_archived(repository)
-    assert "archived" in bot("POST", COMMENTS, HELLO).json()["message"]
-    assert bot("GET", COMMENTS).json() == []
+    assert "archived" in api("POST", COMMENTS, HELLO).json()["message"]
+    assert api("GET", COMMENTS).json() == []
 
 
 def test_an_upload_is_behind_a_redirect_and_hidden_in_a_private_repository(sandbox, repository):

@@ -11,41 +11,41 @@ HELLO = {"body": "Hello"}
 
 
 @pytest.mark.parametrize("stored", [False, True])
-def test_an_error_comes_before_or_after_storing_and_only_once(sandbox, bot, issue, stored):
+def test_an_error_comes_before_or_after_storing_and_only_once(sandbox, api, issue, stored):
     sandbox.faults.fail("POST", "/comments$", stored=stored)
 
-    assert bot("GET", COMMENTS).status_code == 200
-    assert bot("POST", COMMENTS, HELLO).status_code == 502
+    assert api("GET", COMMENTS).status_code == 200
+    assert api("POST", COMMENTS, HELLO).status_code == 502
     assert len(issue.comments) == int(stored)
-    assert bot("POST", COMMENTS, HELLO).status_code == 201
+    assert api("POST", COMMENTS, HELLO).status_code == 201
 
 
-def test_a_write_can_be_stored_and_then_time_out(sandbox, bot, issue):
+def test_a_write_can_be_stored_and_then_time_out(sandbox, api, issue):
     fault = sandbox.faults.stall("POST", stored=True)
 
     with pytest.raises(requests.Timeout):
-        bot("POST", COMMENTS, HELLO, timeout=(30, 0.1))
+        api("POST", COMMENTS, HELLO, timeout=(30, 0.1))
 
     assert fault.reached.wait(30)
     assert len(issue.comments) == 1
 
 
-def test_a_stalled_request_goes_on_when_released(sandbox, bot, issue):
+def test_a_stalled_request_goes_on_when_released(sandbox, api, issue):
     fault = sandbox.faults.stall("POST")
     with ThreadPoolExecutor() as pool:
-        reply = pool.submit(bot, "POST", COMMENTS, HELLO)
+        reply = pool.submit(api, "POST", COMMENTS, HELLO)
         assert fault.reached.wait(30)
-        assert bot("GET", COMMENTS).json() == []
+        assert api("GET", COMMENTS).json() == []
 
         fault.release()
 
         assert reply.result().status_code == 201
 
 
-def test_random_faults_meet_the_bot_and_spare_people(sandbox, bot, issue, reporter):
+def test_random_faults_meet_the_bot_and_spare_people(sandbox, api, issue, reporter):
     sandbox.faults.fail_randomly(0.5)
 
-    statuses = [bot("POST", COMMENTS, HELLO).status_code for _ in range(40)]
+    statuses = [api("POST", COMMENTS, HELLO).status_code for _ in range(40)]
 
     failures = sum(status >= 500 for status in statuses)
     assert 10 < failures == sandbox.faults.random_hits < 30
@@ -55,11 +55,11 @@ def test_random_faults_meet_the_bot_and_spare_people(sandbox, bot, issue, report
 
 
 @pytest.mark.parametrize("status", [403, 429])
-def test_the_primary_limit_binds_one_installation(sandbox, repository, bot, issue, status):
+def test_the_primary_limit_binds_one_installation(sandbox, repository, api, issue, status):
     other = sandbox.owner.install(sandbox.owner.create_repository("other/tool"))
     sandbox.limits.set_quota(repository.installation.id, 1, status=status)
 
-    first, second = (bot("GET", COMMENTS) for _ in range(2))
+    first, second = (api("GET", COMMENTS) for _ in range(2))
 
     assert (first.status_code, second.status_code) == (200, status)
     assert second.headers["X-RateLimit-Remaining"] == "0"
@@ -67,27 +67,27 @@ def test_the_primary_limit_binds_one_installation(sandbox, repository, bot, issu
     assert Api(sandbox, installation_token(sandbox, other))("GET", "/repos/other/tool").ok
 
 
-def test_an_exhausted_quota_comes_back_at_its_reset(sandbox, repository, bot, issue):
+def test_an_exhausted_quota_comes_back_at_its_reset(sandbox, repository, api, issue):
     sandbox.limits.exhaust(repository.installation.id, 600)
-    assert bot("GET", COMMENTS).status_code == 403
+    assert api("GET", COMMENTS).status_code == 403
 
     sandbox.limits.exhaust(repository.installation.id, -1)
-    assert bot("GET", COMMENTS).status_code == 200
+    assert api("GET", COMMENTS).status_code == 200
 
 
-def test_the_cap_on_content_creation_spares_reads(sandbox, repository, bot, issue):
+def test_the_cap_on_content_creation_spares_reads(sandbox, repository, api, issue):
     sandbox.limits.throttle(repository.installation.id, 600, writes_only=True)
 
-    reply = bot("POST", COMMENTS, HELLO)
+    reply = api("POST", COMMENTS, HELLO)
 
     assert reply.status_code == 403
     assert 0 < int(reply.headers["Retry-After"]) <= 600
-    assert bot("GET", COMMENTS).json() == []
+    assert api("GET", COMMENTS).json() == []
 
 
-def test_extras_can_be_switched_off(sandbox, bot, issue):
+def test_extras_can_be_switched_off(sandbox, api, issue):
     sandbox.faults.switch_off("reactions", "graphql")
 
-    assert bot("GET", "/repos/acme/engine/issues/1/reactions").status_code == 404
-    assert bot("POST", f"{sandbox.url}/api/graphql", {"query": ""}).status_code == 404
-    assert bot("GET", COMMENTS).status_code == 200
+    assert api("GET", "/repos/acme/engine/issues/1/reactions").status_code == 404
+    assert api("POST", f"{sandbox.url}/api/graphql", {"query": ""}).status_code == 404
+    assert api("GET", COMMENTS).status_code == 200

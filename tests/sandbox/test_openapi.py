@@ -64,6 +64,9 @@ def parameters(sandbox, repository, issue):
     maintainer.react(issue, "+1")
     maintainer.react(comment, "+1")
     repository.files["README.md"] = b"Hello"
+    sandbox.app.webhook_url = f"{sandbox.url}/no-receiver"
+    maintainer.comment(issue, "This one is announced")
+    sandbox.webhooks.wait()
     return {
         "repository": "/repos/acme/engine",
         "number": issue.number,
@@ -88,13 +91,11 @@ def register_app(sandbox):
 
 
 @pytest.mark.parametrize("route", ROUTES, ids=lambda route: f"{route.method} {route.path}")
-def test_the_reply_fits_the_description(route, description, parameters, sandbox, app, bot):
-    sandbox.webhooks.hold()
-    sandbox.app.webhook_url = f"{sandbox.url}/webhook"
+def test_the_reply_fits_the_description(route, description, parameters, sandbox, app, api):
     if "{code}" in route.path:
         parameters["code"] = register_app(sandbox)
     path = re.sub(r"\{(\w+)[^}]*\}", lambda match: str(parameters[match[1]]), route.path)
-    caller = app if route.caller == "app" else bot
+    caller = app if route.caller == "app" else api
 
     reply = caller(route.method, path, BODIES.get(route.answer.__name__))
 

@@ -5,10 +5,10 @@ def names(events):
     return [f"{event.event}.{event.data['action']}" for event in events]
 
 
-def test_every_change_is_announced_the_bots_own_included(received, repository, reporter, bot):
+def test_every_change_is_announced_the_bots_own_included(received, repository, reporter, api):
     reporter.create_issue("It crashes").edit(body="Every time.")
-    bot("POST", "/repos/acme/engine/issues/1/labels", {"labels": ["crash"]})
-    bot("POST", "/repos/acme/engine/issues/1/comments", {"body": "Hello"})
+    api("POST", "/repos/acme/engine/issues/1/labels", {"labels": ["crash"]})
+    api("POST", "/repos/acme/engine/issues/1/comments", {"body": "Hello"})
 
     assert names(received()) == [
         "issues.opened",

@@ -7,9 +7,10 @@ from functools import partial
 from bot.sandbox.api.access import allows
 from bot.sandbox.api.call import Call, Reply, Route
 from bot.sandbox.api.paging import numbered_page
-from bot.sandbox.model import Installation, Token, now
+from bot.sandbox.model import Installation, Json, Token, now
 from bot.sandbox.payloads import timestamp
 from bot.sandbox.refusals import Refusal, not_found
+from bot.sandbox.webhooks import Delivery
 
 TOKEN_LIFE = timedelta(hours=1)
 
@@ -31,6 +32,30 @@ def update_hook_config(call: Call) -> Reply:
     app.webhook_url = call.fields.get("url", app.webhook_url)
     app.webhook_secret = call.fields.get("secret", app.webhook_secret)
     return get_hook_config(call)
+
+
+def list_deliveries(call: Call) -> Reply:
+    """The last attempt of each delivery, newest first."""
+
+    def render(numbered: tuple[int, Delivery]) -> Json:
+        number, delivery = numbered
+        status = delivery.statuses[-1]
+        return {
+            "id": number,
+            "guid": delivery.guid,
+            "event": delivery.event,
+            "action": delivery.action,
+            "delivered_at": timestamp(delivery.attempted_at),
+            "redelivery": len(delivery.statuses) > 1,
+            "duration": 0,
+            "status": "OK" if 200 <= status < 300 else "Failed",
+            "status_code": status,
+            "installation_id": delivery.payload["installation"]["id"],
+            "repository_id": delivery.payload.get("repository", {}).get("id"),
+        }
+
+    attempted = [each for each in call.world.webhooks.deliveries if each.statuses]
+    return numbered_page(call, list(enumerate(attempted, 1))[::-1], render)
 
 
 def convert_manifest(call: Call) -> Reply:
@@ -96,6 +121,7 @@ ROUTES = (
     Route("GET", "/app", get_app, "app"),
     Route("GET", "/app/hook/config", get_hook_config, "app"),
     Route("PATCH", "/app/hook/config", update_hook_config, "app"),
+    Route("GET", "/app/hook/deliveries", list_deliveries, "app", extra="deliveries"),
     Route("POST", "/app-manifests/{code}/conversions", convert_manifest, "anyone"),
     Route("GET", "/app/installations", list_installations, "app"),
     Route("GET", "/app/installations/{id}", get_installation, "app"),
