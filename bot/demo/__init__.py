@@ -1,0 +1,1 @@
+"""`crashbot demo`: the real server against the stand-in for GitHub, with invented issues."""

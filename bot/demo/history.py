@@ -1,0 +1,98 @@
+"""A past for the demo's repository, so that the dashboard has trends to show."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from bot.demo.reports import report
+from bot.sandbox import Issue, Repository, Sandbox
+
+CONFIG = b'labels:\n  learn: ["area: *"]\n'
+
+_REMARKS = (
+    "This began after we upgraded.",
+    "About one run in ten ends like this.",
+    "Seen on two of our build machines.",
+    "A customer sent us this log.",
+    "It happens with a clean checkout too.",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Bug:
+    sample: str
+    area: str
+    titles: tuple[str, ...]
+    reported: tuple[int, ...]
+    """Days ago, as is `fixed`."""
+    fixed: int | None = None
+
+
+_BUGS = (
+    # A steady nuisance.
+    _Bug(
+        "gdb",
+        "gc",
+        ("Segfault during garbage collection", "Crash with many weak maps", "Server dies at night"),
+        (160, 131, 118, 96, 83, 75, 61, 54, 47, 33, 26, 19, 12, 5),
+    ),
+    # Fixed, and back again.
+    _Bug(
+        "assertion",
+        "parser",
+        ("Assertion on nested arrow functions", "Abort while parsing a minified bundle"),
+        (150, 144, 139, 127, 16, 9, 3),
+        fixed=120,
+    ),
+    # Fixed for good.
+    _Bug(
+        "rust",
+        "tools",
+        ("pack panics on an empty manifest", "Bundling fails with a panic"),
+        (104, 99, 91, 88),
+        fixed=85,
+    ),
+    # New this week.
+    _Bug(
+        "go",
+        "debugger",
+        ("Debug server panics on resume", "Debugger exits after detaching"),
+        (6, 4, 2, 1),
+    ),
+)
+
+
+def seed_history(sandbox: Sandbox, repository: Repository) -> None:
+    repository.files[".github/crashbot.yml"] = CONFIG
+    reports = [(days, bug) for bug in _BUGS for days in bug.reported]
+    originals: dict[str, Issue] = {}
+    for days, bug in sorted(reports, key=lambda each: -each[0]):
+        issue = _file(sandbox, repository, bug, days)
+        original = originals.setdefault(bug.sample, issue)
+        if bug.fixed is None or days < bug.fixed:
+            continue
+        if issue is original:
+            sandbox.actor("maintainer", at=_ago(bug.fixed)).close(issue)
+        else:
+            sandbox.actor("maintainer", at=_ago(days - 1)).close(issue, duplicate_of=original)
+
+
+def open_incomplete_reports(sandbox: Sandbox, repository: Repository) -> None:
+    """Issues that leave the bot waiting on their reporters."""
+    reporter = sandbox.actor("reporter")
+    body = "The shell crashes with a segmentation fault as soon as I start it on my laptop."
+    reporter.open_issue(repository, "Segfault on start-up", body)
+    body = report("Our release build stops here.", "llvm")
+    reporter.open_issue(repository, "clang crashes in the release build", body)
+
+
+def _file(sandbox: Sandbox, repository: Repository, bug: _Bug, days: int) -> Issue:
+    turn = bug.reported.index(days)
+    title, remark = bug.titles[turn % len(bug.titles)], _REMARKS[turn % len(_REMARKS)]
+    reporter = sandbox.actor("reporter", at=_ago(days))
+    issue = reporter.open_issue(repository, title, report(remark, bug.sample))
+    sandbox.actor("maintainer", at=_ago(days - 0.5)).add_labels(issue, f"area: {bug.area}")
+    return issue
+
+
+def _ago(days: float) -> datetime:
+    return datetime.now(UTC) - timedelta(days=days)
