@@ -11,11 +11,13 @@ from bot.github.attachments import AttachmentFetcher
 from bot.github.errors import NotFound, Uninstalled
 from bot.queue.job import Job, Kind, chore
 from bot.queue.jobs import Jobs
+from bot.reconcile.backfill import backfill_step
+from bot.reconcile.catchup import missed_issues
 from bot.reconcile.issue import Reconciler
 from bot.reconcile.lifecycle import admit_repository, forget_repository, sync_installation
 from bot.settings import Settings
 from bot.store.activity import Activity
-from bot.store.repositories import Repositories
+from bot.store.repositories import Repositories, Repository
 from bot.store.workers import save_bot_login
 
 ACTIVITY_RETENTION = timedelta(days=90)
@@ -39,11 +41,12 @@ class Handlers:
         self._engine = jobs.engine
         self._repositories = Repositories(jobs.engine)
         self._backfill_parser = backfill_parser
+        self._attachments = AttachmentFetcher(settings.attachment_hosts)
         self._reconciler = Reconciler(
             jobs.engine,
             dry_run=settings.dry_run,
             parser=live_parser,
-            attachments=AttachmentFetcher(settings.attachment_hosts),
+            attachments=self._attachments,
         )
         self._login_saved = False
 
@@ -87,8 +90,6 @@ class Handlers:
         await asyncio.to_thread(self._start_chores, job)
 
     async def _catch_up(self, job: Job) -> None:
-        from bot.reconcile.catchup import missed_issues
-
         def enqueue(number: int, updated_at: datetime) -> None:
             key = f"catch-up/{job.repository_id}/{number}/{updated_at.timestamp():.0f}"
             self._jobs.add([job.about_issue(key, number, "catch-up")])
@@ -97,14 +98,19 @@ class Handlers:
         await missed_issues(client, self._engine, job.repository_id, enqueue)
 
     async def _backfill(self, job: Job) -> None:
-        from bot.reconcile.backfill import backfill_step
-
+        repository = await asyncio.to_thread(self._repositories.get, job.repository_id)
+        if repository is None:
+            return
         client = self._github.installation(job.installation_id)
         progress = await backfill_step(
-            client, self._engine, job.repository_id, self._backfill_parser
+            client, self._engine, repository.id, self._backfill_parser, self._attachments
         )
         if not progress.done:
             await asyncio.to_thread(self._jobs.add, [replace(job.again(), failures=0)])
+        elif repository.backfilled_at is None:
+            log.info("indexed the history of %s", repository.name)
+            catch_up = _chore_for(repository, Kind.CATCH_UP, job)
+            await asyncio.to_thread(self._jobs.add, [catch_up])
 
     async def _sweep(self, job: Job) -> None:
         await asyncio.to_thread(self._prune)
@@ -120,16 +126,14 @@ class Handlers:
             await asyncio.to_thread(self._jobs.add_chores, installation_id, [visit])
 
     def _start_chores(self, job: Job) -> None:
-        """A finished backfill runs too: it re-indexes what an upgrade or a new config outdated."""
-        chores = [
-            replace(
-                chore(kind, job.cause, job.installation_id, repository.id),
-                repository=repository.name,
-                delivery=job.delivery,
-            )
-            for repository in self._repositories.of_installation(job.installation_id)
-            for kind in (Kind.CATCH_UP, Kind.BACKFILL)
-        ]
+        chores = []
+        for repository in self._repositories.of_installation(job.installation_id):
+            # A later run reads what has changed, and re-indexes what an upgrade has outdated.
+            chores.append(_chore_for(repository, Kind.BACKFILL, job))
+            # The first catch-up revisits every issue since the installation. With half an index
+            # it would withdraw good links; with a whole one it adds those that were missed.
+            if repository.backfilled_at is not None:
+                chores.append(_chore_for(repository, Kind.CATCH_UP, job))
         self._jobs.add_chores(job.installation_id, chores)
 
     def _forget_if_removed(self, repository_id: int) -> None:
@@ -147,3 +151,8 @@ class Handlers:
             login = await self._github.app.bot_login()
             await asyncio.to_thread(save_bot_login, self._engine, login)
             self._login_saved = True
+
+
+def _chore_for(repository: Repository, kind: Kind, parent: Job) -> Job:
+    job = chore(kind, parent.cause, repository.installation_id, repository.id)
+    return replace(job, repository=repository.name, delivery=parent.delivery)

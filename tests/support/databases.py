@@ -50,3 +50,32 @@ def engine(database_url):
     engine = open_database(database_url)
     yield engine
     engine.dispose()
+
+
+def job_table(engine):
+    """Where DBOS keeps a row for each attempt."""
+    return "workflow_status" if engine.dialect.name == "sqlite" else "dbos.workflow_status"
+
+
+def job_ids(engine):
+    with engine.connect() as connection:
+        return set(
+            connection.exec_driver_sql(f"SELECT workflow_uuid FROM {job_table(engine)}").scalars()
+        )
+
+
+def age_jobs(engine, seconds):
+    """Move every job's past back in time."""
+    changes = ", ".join(
+        f"{column} = {column} - {seconds * 1000}" for column in ("created_at", "completed_at")
+    )
+    with engine.begin() as connection:
+        connection.exec_driver_sql(f"UPDATE {job_table(engine)} SET {changes}")
+
+
+def stored_text(engine):
+    """Everything in our tables, as one string."""
+    tables = sa.MetaData()
+    tables.reflect(engine)
+    with engine.connect() as connection:
+        return repr([connection.execute(table.select()).all() for table in tables.sorted_tables])

@@ -30,3 +30,12 @@ SUMMARY: AddressSanitizer: heap-use-after-free src/{words[0]}.cpp:10:3 in engine
 
 def open_crash(sandbox, repository, seed=0, *, at=None):
     return sandbox.actor("reporter", at=at).open_issue(repository, *crash_report(seed))
+
+
+def is_triaged(issue):
+    """Exactly one comment, and the labels."""
+    return len(issue.bot_comments) == 1 and issue.label_names >= LABELS
+
+
+def links_to(issue, original):
+    return any(f"#{original.number}" in comment.body for comment in issue.bot_comments)
