@@ -1,10 +1,12 @@
 """`crashbot analyze`: triage texts offline."""
 
 import json
+import sys
 
 import click
 
 from bot.cli.files import MB, load_config, read_text
+from bot.cli.report import report
 from bot.triage.config import Config
 from bot.triage.output import plan_json
 from bot.triage.plan import Plan, make_plan
@@ -37,10 +39,7 @@ def analyze(files: tuple[str, ...], config_path: str | None, as_json: bool, expl
         if as_json:
             click.echo(json.dumps({"file": path} | plan_json(plan)))
         else:
-            # Only people need rich, which is slow to import.
-            from bot.cli.report import print_report
-
-            print_report(path, plan, explain=explain)
+            _echo("\n".join(report(path, plan, explain=explain)))
     if failed:
         raise click.exceptions.Exit(1)
 
@@ -48,3 +47,9 @@ def analyze(files: tuple[str, ...], config_path: str | None, as_json: bool, expl
 def _triage(path: str, config: Config) -> Plan:
     thread = Thread(number=0, title="", body=read_text(path, MAX_REPORT_BYTES))
     return make_plan(thread, read_crash(thread, config), config)
+
+
+def _echo(text: str) -> None:
+    """A report may hold characters that the terminal's encoding lacks."""
+    encoding = sys.stdout.encoding
+    click.echo(text.encode(encoding, errors="replace").decode(encoding))

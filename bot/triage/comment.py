@@ -37,6 +37,7 @@ def render_comment(
     named = {duplicate_of, known.issue if known else None}
     shown = [m for m in matches if m.verdict is not Verdict.WEAK and m.number not in named]
     open_first = sorted(requests, key=lambda request: request.state is not State.OPEN)
+    commands = config.commands
     body = render(
         "comment.md.jinja",
         crash=crash,
@@ -50,13 +51,8 @@ def render_comment(
         labels=labels[:MAX_LABELS],
         labels_applied=config.mode is not Mode.COMMENT_ONLY,
         unread=[file for file in thread.attachments if file.problem],
-        help_command=_help_command(config),
+        help_command=commands.spell("help") if commands.enabled else None,
         max_listed=MAX_LISTED,
     )
     head = write_head({each.key: Remembered(each.state, each.baseline) for each in requests})
     return f"{head}\n{body}"
-
-
-def _help_command(config: Config) -> str | None:
-    prefix = config.commands.prefix.strip("/")
-    return f"/{prefix} help".replace("/ ", "/") if config.commands.enabled else None

@@ -8,7 +8,7 @@ from bot.crash.patterns import Pattern
 
 _WORD = r"[\pL\pN]+(?:'\pL+)?"
 _PLAIN = Pattern(rf"{_WORD}|(?:\pL+|\d{{1,6}})(?:-\pL+)+|\d+(?:\.\d+)*%?|(?:x86|ARM)-64|[-–—]")  # noqa: RUF001
-_LINKED = Pattern(r"(?i)[0-9a-f]{7,}|(?:.*-)?www")
+_LINKED = Pattern(r"(?i)\b(?:[0-9a-f]{7,}|www)\b")
 _TOKEN = Pattern(r"[(\"]?`[^`]+`[)\".,;:?]*|\S+")
 _BACKTICKS = Pattern("`+")
 
@@ -55,7 +55,7 @@ def _inert(token: str) -> str:
     before, word, after = _split(token)
     if word.count("`") == 2 and word[0] == word[-1] == "`":
         return before + code(word[1:-1]) + after
-    if _PLAIN.fullmatch(word) and not _LINKED.fullmatch(word):
+    if _PLAIN.fullmatch(word) and not _LINKED.search(word):
         return token
     return before + code(word) + after if word else code(token)
 

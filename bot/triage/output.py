@@ -30,7 +30,7 @@ def _crash_json(crash: Crash) -> dict[str, Any]:
         "message": crash.message,
         "frames": _frames_json(crash.frames),
         "other_stacks": {name: _frames_json(stack) for name, stack in crash.other_stacks.items()},
-        "facts": dict(crash.facts),
+        "facts": dict(sorted(crash.facts.items())),
         "files": list(crash.files),
         "others": [_summary(other) for other in crash.others],
     }

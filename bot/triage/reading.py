@@ -87,11 +87,11 @@ def _with_the_rest(best: Crash, crashes: list[Crash]) -> Crash:
         if crash.top and crash.top != best.top:
             others.setdefault(crash.signature, replace(crash, others=()))
         elif crash.format:
-            facts = {key: crash.facts[key] for key in crash.facts.keys() - {"attachment"}} | facts
+            facts = {k: v for k, v in crash.facts.items() if k != "attachment"} | facts
             files += crash.files
     return replace(
         best,
-        facts=dict(sorted(facts.items())),
+        facts=facts,
         files=tuple(dict.fromkeys(files)),
         others=tuple(others.values())[:MAX_OTHER_CRASHES],
     )

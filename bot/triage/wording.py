@@ -7,6 +7,7 @@ from bot.crash.patterns import Pattern
 from bot.triage.config.conditions import is_nameless
 from bot.triage.config.model import COMPONENTS
 from bot.triage.escape import code, text
+from bot.triage.wildcards import matching
 
 FAULTS = {
     Fault.SEGFAULT: "segmentation fault",
@@ -50,6 +51,7 @@ _TOOLS = _CHECKERS | {
     "windbg": "Windows debugger",
 }
 _IMPLIED_SIGNALS = {Fault.SEGFAULT: "SIGSEGV", Fault.ABORT: "SIGABRT", Fault.ASSERTION: "SIGABRT"}
+_GRAPHICS_DRIVERS = ("atio*.dll", "nvoglv*.dll", "ig*icd*.dll", "libnvidia-*", "*_dri.so")
 _NEAR_NULL = Pattern(r"0x0*[0-9a-fA-F]{1,3}")
 _OTHER_STACKS = {"freed": "Freed", "allocated": "Allocated", "previous": "The other access was"}
 
@@ -135,6 +137,9 @@ def _circumstances(crash: Crash) -> str:
         sentences.append(f"{_joined(': ', [state, text(meaning)])}.")
     if crash.top_frame and not site:
         sentences.append(f"The first named frame is {_place(crash.top_frame)}.")
+    module = base_name(facts.get("module") or (site or Frame()).module or "")
+    if matching(_GRAPHICS_DRIVERS, [module]):
+        sentences.append(f"{code(module, 60)} is a graphics driver.")
     return _joined(" ", sentences)
 
 

@@ -11,6 +11,7 @@ import yaml
 from bot.triage.config import Config, ConfigError, Mode, asks_for_dry_run, parse_config
 from bot.triage.config.model import PRESETS
 from bot.triage.requests import catalogue
+from bot.triage.wildcards import matching
 
 PACKAGE = files("bot.triage.config")
 DOCS = Path(__file__).parents[2] / "docs"
@@ -36,6 +37,7 @@ def test_an_empty_file_is_the_default(text):
         CLEAN.replace("\n", "\r\n").encode(),
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        CLEAN.replace(" ", "\xa0").encode(),
         CLEAN.encode("cp1252"),
         CLEAN.replace("true", "yes").encode(),
         CLEAN.replace("true", '"Yes"').encode(),
@@ -55,6 +57,7 @@ def test_values_that_look_like_numbers_stay_as_typed():
 def test_shorthands():
     assert parse("mode: Dry_Run").dry_run
     assert parse("mode: labels-only\ndry_run: on").mode is Mode.LABELS_ONLY
+    assert parse("commands: {prefix: /CrashBot}").commands.prefix == "crashbot"
     assert not parse("commands: off").commands.enabled
     assert "symbols" not in catalogue(parse("requests: {symbols: false}"))
 
@@ -96,7 +99,7 @@ def test_aliases_work_within_bounds():
         (f"labels: {{crash: {'a' * 51}}}", "1: labels.crash: string should have at most 50"),
         ("mode: full\nmode: full", "2: mode: this key is given twice"),
         ("dry_run: yes\ndry-run: no", "2: dry-run: this key is given twice"),
-        ("labels:\n\tcrash: a", "2: not valid YAML"),
+        ("labels:\n\tcrash: a", "2: not valid YAML: indent with spaces"),
         ("plumbing:\n- *_abort", "put quotes around a glob"),
         ("- a", "1: expected keys and values"),
         ("a: \x00", "1: not valid YAML"),
@@ -108,6 +111,8 @@ def test_aliases_work_within_bounds():
             + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12)),
             "more than 10000 values",
         ),
+        (f"plumbing: [{'a,' * 201}]", "1: plumbing: more than 200 entries"),
+        ("known_crashes:\n" + "- {issue: 1, pattern: a}\n" * 201, "202: more than 200 patterns"),
         ("#" * 70_000, "larger than the limit of 64 KB"),
     ],
     ids=lambda value: value[:30],
@@ -135,6 +140,11 @@ def test_a_mistake_is_named_in_one_line(text, message):
 )
 def test_a_broken_config_still_shows_that_dry_run_was_meant(text, meant):
     assert asks_for_dry_run(text.encode()) is meant
+
+
+@pytest.mark.parametrize("glob", ["?" * 199, "*ǅ" * 99])
+def test_the_largest_list_of_globs_still_compiles(glob):
+    assert matching(tuple(f"{chr(0x100 + n)}{glob}" for n in range(200)), ["a"]) is None
 
 
 def test_the_shipped_schema_is_current():

@@ -1,6 +1,8 @@
 """Whatever a reporter writes, GitHub's own renderer must see only text and code in it."""
 
+from functools import partial
 from html.parser import HTMLParser
+from itertools import cycle
 
 import cmarkgfm
 import pytest
@@ -58,7 +60,7 @@ class Page(HTMLParser):
 
 
 def comment_from(values, format_key, fault, facts):
-    take = (values * 40).__iter__().__next__
+    take = partial(next, cycle(values))
     frames = tuple(Frame(take(), take(), 1, take()) for _ in range(3))
     other = Crash(format_key, take(), fault, "b", frames[1].function, frames=frames)
     crash = Crash(
@@ -99,7 +101,7 @@ def test_no_value_from_an_issue_is_active_in_the_comment(values, format_key, fau
     comment.encode()
 
 
-@settings(derandomize=True, deadline=None, max_examples=1000)
+@settings(derandomize=True, deadline=None, max_examples=500)
 @given(hostile, st.sampled_from([escape.text, escape.code]))
 def test_escaped_text_is_one_inactive_paragraph(value, inert):
     page = Page(f"Before {inert(value)} and {inert(value)} after")

@@ -10,6 +10,7 @@ from tests.support.threads import (
     BARE,
     CLANG,
     GDB,
+    HOTSPOT,
     MAINTAINER,
     OPENJ9,
     PYTHON,
@@ -53,6 +54,13 @@ def test_no_crash_no_output():
             ],
         ),
         (OPENJ9, ["OpenJ9 JIT", "`0x000501ff`", "inlining", "Shop.total"]),
+        (UNSYMBOLIZED, ["in `export`", "The address, `0x8`, suggests a null pointer."]),
+        (
+            HOTSPOT.replace(
+                "V  [libjvm.so+0x1000]  Klass::is_leaf()+0x10", "C  [nvoglv64.dll+0x1000]"
+            ),
+            ["fault in `nvoglv64.dll`", "is a graphics driver"],
+        ),
         (PYTHON, ["`KeyError` in `total` (`shop.py:9`)"]),
     ],
 )
@@ -60,6 +68,11 @@ def test_the_comment_gives_the_finding(body, phrases):
     comment = Issue(body).triage().comment
     assert comment.startswith(MARKER)
     assert [phrase for phrase in phrases if phrase not in comment] == []
+
+
+def test_the_comment_points_to_help_as_the_repository_spells_it():
+    assert "`/crashbot help`" in Issue(GDB, "commands: {prefix: crashbot}").triage().comment
+    assert "help" not in Issue(GDB, "commands: no").triage().comment
 
 
 def test_at_most_three_matches_and_never_a_weak_one():

@@ -1,6 +1,9 @@
 import pytest
 
-from bot.triage.thread import Attachment, Author
+from bot.crash.model import Crash, Fault
+from bot.triage.config import Config
+from bot.triage.plan import make_plan
+from bot.triage.thread import Attachment, Author, Thread
 from tests.support.threads import (
     ASAN,
     BARE,
@@ -40,6 +43,44 @@ def test_each_crash_asks_for_what_it_lacks(body, keys):
     assert Issue(body).asks() == keys
 
 
+@pytest.mark.parametrize(
+    ("format_key", "fault", "facts", "key", "phrase"),
+    [
+        ("llvm", "segfault", {"compiler": "yes", "tool": "lld"}, "reproducer", "--reproduce"),
+        ("llvm", "segfault", {"compiler": "yes", "tool": "llc"}, "reproducer", "llvm-reduce"),
+        (
+            "llvm",
+            "segfault",
+            {"compiler": "yes", "tool": "swiftc"},
+            "reproducer",
+            "swiftc -version",
+        ),
+        ("gcc", "segfault", {"compiler": "yes"}, "reproducer", "-freport-bug"),
+        ("rust", "panic", {"compiler": "yes"}, "reproducer", "rustc -Vv"),
+        ("rust", "panic", {}, "backtrace", "RUST_BACKTRACE=1"),
+        ("ubsan", "undefined-behavior", {}, "backtrace", "print_stacktrace=1"),
+        (None, "segfault", {"os": "Android"}, "backtrace", "ndk-stack"),
+        (None, "segfault", {"os": "macOS"}, "backtrace", "DiagnosticReports"),
+        ("openj9", "segfault", {"component": "jit"}, "openj9-dumps", "-Xint"),
+        ("openj9", "segfault", {"files_failed": "yes"}, "openj9-dumps", "could not write"),
+        ("openj9", "out-of-memory", {}, "gc-log", "-Xverbosegclog"),
+        (
+            "dotnet",
+            "abort",
+            {"runtime_fault": "yes", "files_failed": "yes"},
+            "dotnet-dump",
+            "could not write",
+        ),
+        ("node", "out-of-memory", {}, "heap-snapshot", "do not post it here"),
+    ],
+)
+def test_the_advice_fits_the_tool(format_key, fault, facts, key, phrase):
+    crash = Crash(format_key, "kind", Fault(fault), "signature", facts=facts)
+    plan = make_plan(Thread(1, "", ""), crash, Config())
+    assert [request.key for request in plan.requests] == [key]
+    assert phrase in plan.comment
+
+
 def test_a_named_pass_makes_symbols_unnecessary():
     unnamed = CLANG.replace("llvm::ScheduleDAGMILive::schedule() ", "")
     assert Issue(unnamed).asks() == ["reproducer"]
@@ -69,6 +110,11 @@ def test_a_named_pass_makes_symbols_unnecessary():
         "```cpp\nauto x = [] { return 1; }();\n```",
         "```\ntemplate <class T> struct A;\n```",
         "struct A { A a; };",
+        "> $ cat a.cc\n> A a{",
+        "```\n$ echo 'a b' | llvm-mc\n```",
+        '```\n"builtin.module"() ({\n}) : () -> ()\n```',
+        "```\nA<B> a;\n```",
+        "It happens when I compile https://github.com/reporter/mesh",
         "```\nint f(int x) { return x / 0; }\n```",
         "```\ndefine i32 @f() {\n  ret i32 0\n}\n```",
         "```Rust\nfn main() {}\n```",
@@ -100,6 +146,8 @@ def test_what_counts_as_a_reproducer(evidence):
         "```\nmesh.cpp:3:5: warning: unused variable\nint unused = 0;\n    ^\n```",
         "```rust\nerror: expected type\n --> a.rs:1:9\n  |\n1 | fn f(a: ) {}\n  |         ^\n```",
         "```sh\ncmake -DCMAKE_BUILD_TYPE=Release ..\nmake\n```",
+        "function smooth(mesh) is to blame\nimport fails",
+        "```\nShop.name()Ljava/lang/String;\n```",
         "The function smooth(mesh) is long; it uses templates.",
     ],
 )

@@ -29,30 +29,36 @@ def stack_quality(crash: Crash) -> str:
 class Condition(Section):
     """Holds if every key that is given matches. In a list of values, one match is enough."""
 
-    format: Many[FormatKey] = ()
-    """The tool that reported the crash."""
-    fault: Many[FaultKey] = ()
-    """What went wrong, whatever the tool."""
-    kind: Many[Line] = ()
-    """Globs for the tool's own word, such as SIGSEGV."""
-    component: Many[Line] = ()
-    """Globs for the component that the trace shows, such as jit."""
-    pass_: Many[Line] = Field((), alias="pass")
-    """Globs for the compiler pass or phase."""
-    frame: Many[Line] = ()
-    """Globs for a function among the top frames."""
-    path: Many[Line] = ()
-    """Globs for a source file among the top frames, or for that of the assertion."""
-    module: Many[Line] = ()
-    """Globs for a library or executable among the top frames."""
-    depth: int = Field(5, ge=1, le=100)
-    """How many frames count as the top, plumbing aside."""
-    stack: Many[Annotated[str, one_of("stack", ("named", "unnamed", "none"))]] = ()
-    """Whether the stack has names, has only addresses, or is missing."""
-    facts: dict[str, Many[Line]] = Field(default_factory=dict)
-    """Globs for facts by key, as `crashbot analyze --json` prints them."""
-    pattern: Regex | None = None
-    """An RE2 regular expression to find in the text of the trace."""
+    format: Many[FormatKey] = Field(default=(), description="The tool that reported the crash.")
+    fault: Many[FaultKey] = Field(default=(), description="What went wrong, whatever the tool.")
+    kind: Many[Line] = Field(
+        default=(), description="Globs for the tool's own word, such as SIGSEGV."
+    )
+    component: Many[Line] = Field(
+        default=(), description="Globs for the component that the trace shows, such as jit."
+    )
+    pass_: Many[Line] = Field((), alias="pass", description="Globs for the compiler pass or phase.")
+    frame: Many[Line] = Field(default=(), description="Globs for a function among the top frames.")
+    path: Many[Line] = Field(
+        default=(),
+        description="Globs for a source file among the top frames, or for that of the assertion.",
+    )
+    module: Many[Line] = Field(
+        default=(), description="Globs for a library or executable among the top frames."
+    )
+    depth: int = Field(
+        5, ge=1, le=100, description="How many frames count as the top, plumbing aside."
+    )
+    stack: Many[Annotated[str, one_of("stack", ("named", "unnamed", "none"))]] = Field(
+        default=(), description="Whether the stack has names, has only addresses, or is missing."
+    )
+    facts: dict[str, Many[Line]] = Field(
+        default_factory=dict,
+        description="Globs for facts by key, as `crashbot analyze --json` prints them.",
+    )
+    pattern: Regex | None = Field(
+        default=None, description="An RE2 regular expression to find in the text of the trace."
+    )
 
     @property
     def is_empty(self) -> bool:

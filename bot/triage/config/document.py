@@ -43,6 +43,8 @@ class Document:
             problem = f"not valid YAML: {error.problem}"
             if mark and mark.buffer and "*" in mark.buffer[max(0, mark.pointer - 1) :][:2]:
                 problem += "; put quotes around a glob that starts with *"
+            if r"'\t'" in problem:
+                problem = "not valid YAML: indent with spaces, not tabs"
             raise located(self._filename, mark.line + 1 if mark else None, problem) from None
         except yaml.reader.ReaderError as error:
             line = text.count("\n", 0, error.position) + 1

@@ -41,6 +41,8 @@ def explain(error: ErrorDetails) -> tuple[KeyPath, str]:
         if context["at"] is not None:
             return (*path, str(context["at"])), f"unknown {context['what']}; {hint}"
         return path, f"unknown {context['what']} `{shorten(context['word'], 60)}`; {hint}"
+    if error["type"] == "too_long":
+        return path, f"more than {context['max_length']} entries"
     message = error["msg"].removeprefix("Value error, ")
     return path, _EXPECTED.get(error["type"], message[0].lower() + message[1:])
 

@@ -8,6 +8,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     GetJsonSchemaHandler,
     GetPydanticSchema,
     StringConstraints,
@@ -18,6 +19,9 @@ from pydantic_core import CoreSchema, PydanticCustomError
 from bot.crash import FORMAT_KEYS
 from bot.crash.model import Fault
 from bot.triage.wildcards import check_pattern
+
+MAX_ENTRIES = 200
+"""Keeps any list of globs within what RE2 will compile."""
 
 T = TypeVar("T")
 
@@ -30,7 +34,6 @@ class Section(BaseModel):
         extra="forbid",
         defer_build=True,
         coerce_numbers_to_str=True,
-        use_attribute_docstrings=True,
     )
 
     @model_validator(mode="before")
@@ -113,6 +116,7 @@ def _checked_pattern(pattern: str) -> str:
 
 Many = Annotated[
     tuple[T, ...],
+    Field(max_length=MAX_ENTRIES),
     BeforeValidator(_listed),
     GetPydanticSchema(get_pydantic_json_schema=_one_or_many),
 ]

@@ -13,6 +13,7 @@ from bot.triage.decoding import decode
 from bot.triage.wildcards import search
 
 MAX_CONFIG_BYTES = 64 * 1024
+MAX_PATTERNS = 200
 
 _EXTENDED_LISTS = {"rules", "plumbing", "known_crashes"}
 
@@ -21,7 +22,11 @@ def parse_config(data: bytes, filename: str) -> Config:
     """Raises `ConfigError` for the first mistake in the file."""
     if len(data) > MAX_CONFIG_BYTES:
         raise located(filename, None, f"larger than the limit of {MAX_CONFIG_BYTES // 1024} KB")
-    document = Document(decode(data), filename)
+    # Text copied from a web page has no-break spaces, which YAML does not take for spaces.
+    document = Document(decode(data).replace("\N{NO-BREAK SPACE}", " "), filename)
+    patterns = [line for path, line in document.lines.items() if "pattern" in map(spelling, path)]
+    if len(patterns) > MAX_PATTERNS:
+        raise located(filename, patterns[MAX_PATTERNS], f"more than {MAX_PATTERNS} patterns")
     try:
         config = Config.model_validate({} if document.data is None else document.data)
     except ValidationError as invalid:

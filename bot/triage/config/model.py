@@ -1,4 +1,4 @@
-"""Every key of the config file. The docstrings become the JSON Schema's descriptions."""
+"""Every key of the config file. The JSON Schema is generated from these classes."""
 
 from enum import StrEnum
 from typing import Annotated, Any, Self
@@ -35,7 +35,7 @@ COMPONENTS = {
 }
 """The components that have a default label, with their names in a sentence."""
 
-Key = Annotated[str, BeforeValidator(spelling), StringConstraints(pattern=r"^[a-z0-9-]{1,40}$")]
+Key = Annotated[str, BeforeValidator(spelling), StringConstraints(pattern=r"^[a-z0-9-]{0,40}$")]
 
 
 class Mode(StrEnum):
@@ -48,8 +48,9 @@ class Mode(StrEnum):
 class Selective(Condition):
     """A condition that may not be empty, since it would then fit every crash."""
 
-    unless: Many[Condition] = ()
-    """Exceptions: it does not match if one of these holds."""
+    unless: Many[Condition] = Field(
+        default=(), description="Exceptions: it does not match if one of these holds."
+    )
 
     def evidence(self, crash: Crash) -> list[tuple[str, str]] | None:
         excepted = any(condition.holds(crash) for condition in self.unless)
@@ -72,30 +73,35 @@ class KnownCrash(Selective):
     """Ties the crashes that it matches to an issue."""
 
     issue: Annotated[int, BeforeValidator(lambda value: str(value).removeprefix("#")), Field(ge=1)]
-    workaround: Markdown | None = None
-    """Shown to the reporter, as Markdown."""
+    workaround: Markdown | None = Field(
+        default=None, description="Shown to the reporter, as Markdown."
+    )
 
 
 class Labels(Section):
     """The repository's vocabulary. In place of any name, false means no label."""
 
-    defaults: bool = True
-    """Whether labels that this file does not name keep their default names, or are left out."""
-    crash: LabelOrNone = None
-    """For every crash."""
-    duplicate: LabelOrNone = None
-    """For a likely duplicate or a known crash."""
-    faults: dict[FaultKey, LabelOrNone] = Field(default_factory=dict)
-    """By kind of fault."""
-    components: dict[Annotated[str, one_of("component", list(COMPONENTS))], LabelOrNone] = Field(
-        default_factory=dict
+    defaults: bool = Field(
+        default=True,
+        description="With false, only the labels that this file names are used.",
     )
-    """By the component that the trace shows."""
-    requests: LabelOrNone = None
-    """One label for all open requests that have none of their own."""
+    crash: LabelOrNone = Field(default=None, description="For every crash.")
+    duplicate: LabelOrNone = Field(
+        default=None, description="For a likely duplicate or a known crash."
+    )
+    faults: dict[FaultKey, LabelOrNone] = Field(
+        default_factory=dict, description="By kind of fault."
+    )
+    components: dict[Annotated[str, one_of("component", list(COMPONENTS))], LabelOrNone] = Field(
+        default_factory=dict, description="By the component that the trace shows."
+    )
+    requests: LabelOrNone = Field(
+        default=None, description="One label for all open requests that have none of their own."
+    )
     rules: Many[LabelRule] = ()
-    learn: Many[Line] = ()
-    """Globs for the labels to learn from earlier issues."""
+    learn: Many[Line] = Field(
+        default=(), description="Globs for the labels to learn from earlier issues."
+    )
 
     def for_crash(self) -> str | None:
         return self.crash if "crash" in self.model_fields_set else self._default("crash")
@@ -123,30 +129,44 @@ class Labels(Section):
 class Commands(Switchable):
     """Slash commands in comments."""
 
-    prefix: Annotated[str, StringConstraints(strip_whitespace=True, max_length=40)] = ""
-    """A word that must precede each command, where another bot uses the same names."""
+    prefix: Annotated[Key, BeforeValidator(lambda word: str(word).lstrip("/"))] = Field(
+        default="",
+        description="A word that must precede each command, where another bot uses the same names.",
+    )
+
+    def spell(self, verb: str) -> str:
+        return f"/{self.prefix} {verb}" if self.prefix else f"/{verb}"
 
 
 class Config(Section):
     """Settings for crashbot in one repository. Every key is optional."""
 
-    extends: Annotated[str, one_of("preset", PRESETS)] | None = None
-    """A shipped preset to start from."""
-    mode: Annotated[Mode, one_of("mode", [mode.value for mode in Mode])] = Mode.FULL
-    """What the bot may write."""
-    dry_run: bool = False
-    """Record what would be done, and write nothing. It combines with any mode."""
+    extends: Annotated[str, one_of("preset", PRESETS)] | None = Field(
+        default=None, description="A shipped preset to start from."
+    )
+    mode: Annotated[Mode, one_of("mode", [mode.value for mode in Mode])] = Field(
+        default=Mode.FULL, description="What the bot may write."
+    )
+    dry_run: bool = Field(
+        default=False,
+        description="Record what would be done, and write nothing. It combines with any mode.",
+    )
     labels: Labels = Field(default_factory=Labels)
-    requests: dict[Key, Item] = Field(default_factory=dict)
-    """Changes to the built-in requests, and new ones, by key."""
-    private_channel: Markdown | None = None
-    """A sentence that says how to send a dump privately."""
-    plumbing: Many[Line] = ()
-    """Globs for further functions that are never to blame."""
-    ignore_formats: Many[FormatKey] = ()
-    """Formats whose traces are no crash in this repository."""
-    ignore_faults: Many[FaultKey] = ()
-    """Kinds of fault that are no crash in this repository."""
+    requests: dict[Key, Item] = Field(
+        default_factory=dict, description="Changes to the built-in requests, and new ones, by key."
+    )
+    private_channel: Markdown | None = Field(
+        default=None, description="A sentence that says how to send a dump privately."
+    )
+    plumbing: Many[Line] = Field(
+        default=(), description="Globs for further functions that are never to blame."
+    )
+    ignore_formats: Many[FormatKey] = Field(
+        default=(), description="Formats whose traces are no crash in this repository."
+    )
+    ignore_faults: Many[FaultKey] = Field(
+        default=(), description="Kinds of fault that are no crash in this repository."
+    )
     known_crashes: Many[KnownCrash] = ()
     commands: Commands = Field(default_factory=Commands)
 

@@ -5,6 +5,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Annotated, Any
 
+from pydantic import Field
+
 from bot.triage.config.conditions import Condition
 from bot.triage.config.document import load_shipped
 from bot.triage.config.fields import (
@@ -47,30 +49,41 @@ class Advice(Section):
 class Item(Switchable):
     """Something that a reporter can be asked for."""
 
-    title: Line = ""
-    """What is missing, in a few words."""
-    how: Markdown = ""
-    """How to obtain it, in Markdown."""
-    advice: Many[Advice] = ()
-    """The first entry that fits the crash replaces `how`."""
-    label: LabelOrNone = None
-    """The label while the request is open, or false for none."""
-    when: Many[Condition] = ()
-    """Ask if one of these holds. With none, only a person opens the request."""
-    unless: Many[Condition] = ()
-    """Do not ask if one of these holds."""
-    satisfied_by: Supplies = ()
-    """The kinds of evidence that supply the item."""
-    waived_by: Supplies = ()
-    """The kinds of evidence that make the item unnecessary, unless a person asked for it."""
-    files: Many[Line] = ()
-    """Globs for uploads that supply the item, and for the printed paths to ask for."""
-    companion_files: Many[Line] = ()
-    """Globs for printed paths to ask for as well, which alone do not supply the item."""
-    private_files: Many[Line] = ()
-    """Globs for memory dumps, which the reporter is told to keep and never to post."""
-    pattern: Regex | None = None
-    """An RE2 regular expression for text that supplies the item."""
+    title: Line = Field(default="", description="What is missing, in a few words.")
+    how: Markdown = Field(default="", description="How to obtain it, in Markdown.")
+    advice: Many[Advice] = Field(
+        default=(), description="The first entry that fits the crash replaces `how`."
+    )
+    label: LabelOrNone = Field(
+        default=None, description="The label while the request is open, or false for none."
+    )
+    when: Many[Condition] = Field(
+        default=(),
+        description="Ask if one of these holds. With none, only a person opens the request.",
+    )
+    unless: Many[Condition] = Field(default=(), description="Do not ask if one of these holds.")
+    satisfied_by: Supplies = Field(
+        default=(), description="The kinds of evidence that supply the item."
+    )
+    waived_by: Supplies = Field(
+        default=(),
+        description="The kinds that make the item unnecessary, unless a person asked for it.",
+    )
+    files: Many[Line] = Field(
+        default=(),
+        description="Globs for uploads that supply the item, and for the printed paths to ask for.",
+    )
+    companion_files: Many[Line] = Field(
+        default=(),
+        description="Globs for printed paths to ask for too, which alone do not supply it.",
+    )
+    private_files: Many[Line] = Field(
+        default=(),
+        description="Globs for memory dumps, which the reporter is told to keep and never to post.",
+    )
+    pattern: Regex | None = Field(
+        default=None, description="An RE2 regular expression for text that supplies the item."
+    )
 
 
 @cache

@@ -14,7 +14,9 @@ _REPOSITORY = Pattern(
     r"(?:/?$|/?#|/(?:-/)?tree/|/(blob)/)"
 )
 _SAYS_REPRODUCER = Pattern(r"(?i)repro|minimal|test ?case|\b(?:mcve|mre|mwe|sample|demo)\b")
-_SAYS_EXAMPLE = Pattern(r"(?i)\b(?:clone|example|project|repo|repository|code|branch|crate)\b")
+_SAYS_EXAMPLE = Pattern(
+    r"(?i)\b(?:clone|example|project|repo|repository|code|branch|crate|compil(?:e|ing))\b"
+)
 _NAMED_AS_REPRODUCER = Pattern(r"(?i)repro|crash|segfault|(?:^|[-_])(?:bug|ice|issue|mre)")
 _TOOL_OUTPUT = Pattern(r"(?i)\(https?://\S+ [0-9a-f]{7}|bug report|^(?:Compiling|Updating) ")
 _BUILD_ARTIFACT = Pattern(r"(?i)artifact|/job/|dump|diagnostic|crash|repro")
