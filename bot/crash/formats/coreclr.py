@@ -98,7 +98,7 @@ def _count_repeats(lines: Sequence[str]) -> list[Frame]:
 def _describe_fail_fast(trace: Trace, reason: str | None) -> None:
     trace.kind, trace.fault, trace.message = "fail-fast", Fault.ABORT, reason
     if reason and reason.lower().startswith("assertion failed"):
-        trace.kind, trace.fault = "assertion", Fault.ASSERTION
+        trace.kind, trace.fault = "assertion failure", Fault.ASSERTION
         trace.message = reason[len("assertion failed") :].lstrip(". ") or None
         trace.facts |= known(assertion=trace.message)
 
@@ -118,7 +118,7 @@ def _describe_fatal_error(trace: Trace, reason: str) -> None:
 
 
 def _describe_assertion(trace: Trace, text: str, below: Sequence[str]) -> None:
-    trace.kind, trace.fault = "assertion", Fault.ASSERTION
+    trace.kind, trace.fault = "assertion failure", Fault.ASSERTION
     if jit := _JIT_ASSERTION.match(text):
         # The method is what the JIT was given, and no part of the crashing stack.
         text = jit[1]

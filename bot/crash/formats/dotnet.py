@@ -14,7 +14,7 @@ from bot.crash.formats.runs import (
     sections,
 )
 from bot.crash.model import Frame
-from bot.crash.patterns import Pattern
+from bot.crash.patterns import Match, Pattern
 
 _TYPE = r"(?:[A-Za-z_]\w*[.+])*(?:[A-Z]\w*Exception|[A-Z]\w*\.Exception|\w+\.[A-Z]\w*Error)(?:`\d)?"
 _HEADER = Pattern(
@@ -22,9 +22,10 @@ _HEADER = Pattern(
     r"(?: ?: ?(?P<message>.*)|$| was (?:thrown|unhandled)| occurred| has been thrown)"
 )
 _TYPE_LAST = Pattern(rf"Unhandled managed exception: (?P<message>.*) \((?P<type>{_TYPE})\)$")
+_ANY_TYPE = Pattern(r"Unhandled [Ee]xception[.:] (?P<type>(?:\w+[.+])+[A-Z]\w*): (?P<message>.*)")
 _STACK_HEADING = Pattern(r"(?i)(?:stack ?trace|call ?stack) ?:$")
 _LABELLED_MESSAGE = Pattern(r"Message ?: (.+)|([\w -]+(?:Warning|Critical|Error|assertion): .+)")
-_THREAD_DUMP = Pattern(r'^Full thread dump:|" tid=0x|^"[^"]+"(?:$| at )')
+_THREAD_DUMP = Pattern(r'^Full thread dump:|" tid=0x|^"[^" ]+(?: [^" ]+){0,3}"(?:$| at )')
 _UNHANDLED = Pattern(r"(?i)unhandled (?:managed )?exception|Unbehandelte Ausnahme|was unhandled")
 _UNHANDLED_HEADER = Pattern(rf"(?i:unhandled exception)[.:]\s+{_TYPE}\b")
 _INNER = "--->"
@@ -46,9 +47,10 @@ def _exceptions(lines: Sequence[str]) -> Iterator[Trace]:
     for run in frame_runs(lines, read_frame, _ends_stack):
         above = lines_above(lines, run.start, floor, _MAX_HEADER_LINES)
         run.frames, floor = _without_catch_sites(lines, run), run.end
-        if any(_THREAD_DUMP.search(lines[index]) for index in above[:2]):
+        chain = _chain(lines, above, run.start)
+        if not chain and any(_THREAD_DUMP.search(lines[index]) for index in above[:2]):
             continue
-        chain = _chain(lines, above, run.start) or [_untyped(lines, above, run.start)]
+        chain = chain or [_untyped(lines, above, run.start)]
         if "(Inner Exception #0)" in lines[chain[0].start]:
             continue  # Mono lists the first of an AggregateException's members twice.
         chain[-1].frames, chain[-1].end = run.frames, run.end
@@ -72,17 +74,10 @@ def _ends_stack(line: str) -> bool:
 
 def _without_catch_sites(lines: Sequence[str], run: Run) -> list[Frame]:
     """A method that wraps an exception ends the inner stack and begins the outer one."""
-    if not any(line.startswith("---") for line in lines[run.start : run.end]):
-        return run.frames
-    frames: list[Frame] = []
-    after_divider = False
-    for line in lines[run.start : run.end]:
-        if frame := read_frame(line):
-            if not (after_divider and frames[-1].function == frame.function):
-                frames.append(frame)
-            after_divider = False
-        elif line.startswith("---"):
-            after_divider = True
+    frames = run.frames[:1]
+    for frame, index in zip(run.frames[1:], run.indexes[1:], strict=True):
+        if frame.function != frames[-1].function or not lines[index - 1].startswith("---"):
+            frames.append(frame)
     return frames
 
 
@@ -91,7 +86,7 @@ def _chain(lines: Sequence[str], above: list[int], end: int) -> list[Thrown]:
     start = None
     for index in above:
         outer, arrow, inner = lines[index].partition(_INNER)
-        if _HEADER.search(outer):
+        if _header(outer):
             start = index
             break
         if arrow and _HEADER.search(inner):
@@ -101,10 +96,18 @@ def _chain(lines: Sequence[str], above: list[int], end: int) -> list[Thrown]:
     chain = []
     for part in "\n".join(lines[start:end]).split(_INNER):
         first, *rest = part.strip().split("\n")
-        if header := _TYPE_LAST.search(first) or _HEADER.search(first):
+        if header := _header(first):
             message = header["message"] and join_message([header["message"], *_prose(rest)])
             chain.append(Thrown(header["type"], message or None, start, end))
-    return chain
+    # .NET for Android adds this one only to carry the Java stack.
+    return [thrown for thrown in chain if thrown.name != "JavaLocationException"]
+
+
+def _header(line: str) -> Match | None:
+    """A type's name marks it as an exception, unless the runtime's own words do."""
+    if "Unhandled " in line and (header := _TYPE_LAST.search(line) or _ANY_TYPE.search(line)):
+        return header
+    return _HEADER.search(line)
 
 
 def _untyped(lines: Sequence[str], above: list[int], start: int) -> Thrown:
@@ -137,7 +140,7 @@ def _trace(lines: Sequence[str], chain: list[Thrown], above: list[int]) -> Trace
 
 FORMAT = Format(
     triggers=(
-        rf"(?:^|\s){AT} (?:\(wrapper |[\pL_<][^\s(]*[.:][^\s(]+(?:\[\[| ?\(| <0x))",
+        rf"(?:^|\s)(?:{AT}) (?:\(wrapper |[\pL_<][^\s(]*[.:][^\s(]+(?:\[\[| ?\(| <0x))",
         r"\) (?:in(?: /|\s*\n)|\(at |\[0x)",
         r"0x[0-9A-F]+ in \S+.*C#",
         r"(?i:unhandled exception)[.:]",

@@ -1,4 +1,7 @@
-"""Managed frames as .NET, Mono, Unity and their debuggers print them."""
+"""Managed frames as .NET, Mono, Unity and their debuggers print them.
+
+These lines are long and many, so they are split with string methods rather than patterns.
+"""
 
 from bot.crash.formats import java
 from bot.crash.formats.runs import line_number
@@ -6,61 +9,95 @@ from bot.crash.model import Frame
 from bot.crash.patterns import Pattern
 
 # .NET Framework prints "at" in the language of the machine.
-AT = (
-    "(?:at|bei|à|en|em|in|в|w|v|bij|vid|ved|kohteessa|konum:|a következő helyen:|σε"
-    "|在|於|場所|위치:)"
+AT = "at|bei|à|en|em|in|в|w|v|bij|vid|ved|kohteessa|konum:|σε|在|於|場所|위치:"
+_AT_WORDS = frozenset(AT.split("|"))
+_TRANSITION = Frame(skipped="call between managed and native code")
+# Ben.Demystifier puts modifiers and the return type before the name.
+_RETURN_TYPE = Pattern(
+    r"(?:(?:async|static|new) )*(?:void|bool|int|string|object|[A-Z]\w*(?:<[^.]*>)?(?:\[\])?) "
 )
-_NAME = r"[\pL_<][^\s(\[]*(?:\[[^(]*\][^\s(\[]*)?"
-_WRAPPER = r"\(wrapper (?P<wrapper>[\w-]+)\) "
-# Ben.Demystifier adds modifiers and the return type.
-_RETURNS = (
-    r"(?:(?:async|static|new) )*(?:void|bool|int|string|object|[A-Z]\w*(?:<[^(]*>)?(?:\[\])?) "
-)
-_FRAME = Pattern(
-    rf"(?:{AT} )+(?:{_WRAPPER}|{_RETURNS})?(?P<name>{_NAME})"
-    r"(?: ?\((?P<arguments>[^)]*)(?:\)(?P<rest>.*))?| <0x\w+>| ?)$"
-)
-_DEBUGGER_FRAME = Pattern(
-    rf"(?:{_WRAPPER})?(?P<name>{_NAME}) ?\(.*\)(?P<rest> in(?: \S*[/\\].*)?| \(at .*| \[0x.*)$"
-    rf"|0x[0-9A-F]+ in (?P<listed>{_NAME})(?P<place> at .*|\s+C#)$"
-)
-_PLACE = Pattern(r"(?:\bin|\bat|^ [^\s\[<]+) ([^\[(]\S.*?):(?:\S+ )?(\d+)(?:[.,)\s<].*)?$")
-_AFTER_CALL = Pattern(r"\s*(?:$|\[0x|<0x|<IL|<---|\+|in\b|\S+ .*:\S+ \d|:\d|\(at )")
+_AFTER_CALL = (" [", "[0x", " <0x", " <IL", "<---", " + 0x", "+0x", " in", " (at ", ":")
+_LOCALISED_PLACE = Pattern(r" \S+ .*:\S+ \d")
+_STUDIO_FRAME = Pattern(r"0x[0-9A-F]+ in ([^\s(]+)(?: at (.*):(\d+).*| C#)$")
 _JAVASCRIPT_PLACE = Pattern(r":\d+:\d+$|^(?:<anonymous>|native|index \d+)$|\.js:\d")
 
 
 def read_frame(line: str) -> Frame | None:
     """Read `at Shop.Cart.Add(Int32 id) in Cart.cs:line 3` or one of its many variants."""
-    if line.startswith("at <unknown>"):
-        return Frame(skipped="call between managed and native code")
-    if "." not in line and ":" not in line:
+    word, _, call = line.partition(" ")
+    if word not in _AT_WORDS:
+        return _debugger_frame(line)
+    call = call.removeprefix("at ")
+    if call.startswith("<unknown>"):
+        return _TRANSITION
+    wrapper = ""
+    if call.startswith("(wrapper "):
+        wrapper, _, call = call.removeprefix("(wrapper ").partition(") ")
+    head, opened, tail = call.partition("(")
+    if not opened:
+        return _frame_without_arguments(word, call, wrapper)
+    arguments, _, rest = tail.partition(")")
+    if rest and not rest.startswith(_AFTER_CALL) and not _LOCALISED_PLACE.match(rest):
         return None
-    if match := _FRAME.match(line):
-        wrapper, name, arguments, rest = match.groups()
-        if not _AFTER_CALL.match(rest) or _is_foreign(line, name, arguments):
-            return None
-    elif match := _DEBUGGER_FRAME.match(line):
-        wrapper, name, rest, listed, place = match.groups()
-        name, rest = name or listed, rest or place
-    else:
+    if not rest.startswith((" [0x", " <", " in ")) and _is_foreign(line, arguments):
         return None
-    if "." not in name.rstrip(".") and ":" not in name.rstrip(":"):
+    return _frame(head.rstrip(), wrapper, rest)
+
+
+def _debugger_frame(line: str) -> Frame | None:
+    """Unity and the call stack windows of debuggers leave out "at"."""
+    if line.startswith("0x"):
+        match = _STUDIO_FRAME.match(line)
+        return match and Frame(match[1], match[2] or None, line_number(match[3]))
+    head, _, tail = line.partition("(")
+    rest = tail[tail.find(")") + 1 :]
+    has_path = rest.startswith(" in ") and ("/" in rest or "\\" in rest)
+    if has_path or rest == " in" or rest.startswith((" (at ", " [0x")):
+        return _frame(head.rstrip(), "", rest) if _is_name(head.rstrip()) else None
+    return None
+
+
+def _frame_without_arguments(word: str, call: str, wrapper: str) -> Frame | None:
+    """Mono's crash handler prints an offset instead, and wrapping can cut the arguments off."""
+    name, has_offset, _ = call.partition(" <0x")
+    is_cut = word == "at" and name[:1].isupper() and name.count(".") > 1 and " " not in name
+    return _frame(name, wrapper, "") if has_offset or (is_cut and ":" not in name) else None
+
+
+def _is_foreign(line: str, arguments: str) -> bool:
+    """Java and JavaScript also begin a frame with "at", but put a place in the brackets."""
+    may_be_place = ":" in arguments or " " not in arguments or arguments[0] in "NUi"
+    return bool(
+        arguments
+        and may_be_place
+        and (java.read_frame(line) or _JAVASCRIPT_PLACE.search(arguments))
+    )
+
+
+def _is_name(text: str) -> bool:
+    """A qualified name holds spaces only among its type arguments."""
+    start = text[:1]
+    plain = text.partition("[")[0].partition("<")[0] if " " in text else text
+    is_qualified = "." in text[:-1] or ":" in text[:-1]
+    return (start.isalpha() or start in ("_", "<")) and is_qualified and " " not in plain
+
+
+def _frame(name: str, wrapper: str, rest: str) -> Frame | None:
+    if " " in name and (return_type := _RETURN_TYPE.match(name)):
+        name = name[return_type.end() :]
+    if not _is_name(name):
         return None
-    return _frame(name, wrapper, rest)
-
-
-def _is_foreign(line: str, name: str, arguments: str) -> bool:
-    """Java and JavaScript also begin a frame with "at", and so does prose."""
-    if arguments:
-        may_be_place = ":" in arguments or " " not in arguments or arguments[0] in "NUi"
-        return may_be_place and bool(java.read_frame(line) or _JAVASCRIPT_PLACE.search(arguments))
-    is_bare = line.endswith(name)
-    return is_bare and not (line.startswith("at ") and name[0].isupper() and name.count(".") > 1)
-
-
-def _frame(name: str, wrapper: str, rest: str) -> Frame:
     # A call into native code is the program's own; every other wrapper is the runtime's.
     skipped = "runtime wrapper" if wrapper and wrapper != "managed-to-native" else None
-    if not rest.endswith((">", ":0")) and (place := _PLACE.search(rest)):
-        return Frame(name, place[1], line_number(place[2]), skipped=skipped)
-    return Frame(name, skipped=skipped)
+    file, line = _place(rest)
+    return Frame(name, file, line, skipped=skipped)
+
+
+def _place(rest: str) -> tuple[str | None, int | None]:
+    """The file and line of ` [0x1f] in a.cs:3`, ` in a.cs:line 3` or ` (at a.cs:3)`."""
+    head, _, tail = rest.rpartition(":")
+    line = line_number(tail.rstrip(".) <-").rpartition(" ")[2])
+    if not line:
+        return None, None
+    file = head.partition(" in ")[2] or head.lstrip().partition(" ")[2]
+    return file or None, line

@@ -19,6 +19,14 @@ _FAULTS = {
 }
 # V8 and Python 2 have no type for running out of stack.
 _OVERFLOW_MESSAGES = ("Maximum call stack size exceeded", "maximum recursion depth exceeded")
+# Compilers that run on these runtimes, by a class that is on the stack whenever they compile.
+_COMPILERS = {
+    "Microsoft.CodeAnalysis.CommonCompiler.": "csc",
+    "Mono.CSharp.Driver.": "mcs",
+    "com.sun.tools.javac.main.": "javac",
+    "org.jetbrains.kotlin.cli.": "kotlinc",
+}
+_COMPILER_PREFIXES = tuple(_COMPILERS)
 
 
 @dataclass(slots=True)
@@ -65,6 +73,11 @@ def chain_trace(format_key: str, chain: Sequence[Thrown], *, uncaught: bool) -> 
     )
     if outermost.name and outermost.name != root.name:
         trace.facts["exception"] = outermost.name
+    for frame in reversed(trace.frames):
+        if frame.function and frame.function.startswith(_COMPILER_PREFIXES):
+            tool = next(t for prefix, t in _COMPILERS.items() if frame.function.startswith(prefix))
+            trace.facts |= {"tool": tool, "compiler": "yes"}
+            break
     return trace
 
 

@@ -28,10 +28,11 @@ _THREAD = r'Exception in thread "(?P<thread>.*?)":? '
 _HEADER = Pattern(
     rf"(?:(?:^|{_THREAD}|Caused by:? |Suppressed: )(?P<type>{_TYPE})"
     rf"|(?:^|[\s\[(:])(?P<error>{_ERROR_TYPE})"
-    r"|(?:Caused by|Fatal Exception): (?P<obfuscated>[\w$.]+))(?::\s*(?P<message>.*)|$)"
+    r'|(?:Caused by:|Fatal Exception:|Exception in thread ".*?") (?P<unqualified>[\w$.]+))'
+    r"(?::\s*(?P<message>.*)|$)"
 )
 _ANDROID_BANNER = Pattern(r"(?:FATAL EXCEPTION(?: IN SYSTEM PROCESS)?|Fatal Exception): (.*)")
-_UNCAUGHT = Pattern(rf"{_THREAD}{_TYPE}")
+_UNCAUGHT = Pattern(rf"(?m){_THREAD}[\w$.]+(?::|$)")
 _THREAD_DUMP = Pattern(r'^java\.lang\.Thread\.State: |^".*" .*\b(?:prio|tid|Id)=|^- (?:lock|wait)')
 _MAX_HEADER_LINES = 12
 _MIN_BARE_FRAMES = 3
@@ -122,7 +123,7 @@ def _thrown(lines: Sequence[str], index: int, end: int) -> Thrown | None:
     if not (match := _HEADER.search(lines[index])):
         return None
     message = match["message"] and join_message([match["message"], *lines[index + 1 : end]])
-    type_name = match["type"] or match["error"] or match["obfuscated"]
+    type_name = match["type"] or match["error"] or match["unqualified"]
     return Thrown(type_name, message or None, index, end)
 
 

@@ -137,7 +137,7 @@ def _trace(report: _Report) -> Trace:
     trace.facts = report.facts | {"runtime": "Mono", "runtime_fault": "yes"}
     trace.frames = _merged_stack(report.stacks)
     if assertion := report.facts.get("assertion"):
-        trace.kind, trace.fault, trace.message = "assertion", Fault.ASSERTION, assertion
+        trace.kind, trace.fault, trace.message = "assertion failure", Fault.ASSERTION, assertion
     elif cause := signals.from_name(report.facts.get("signal") or _handled_signal(trace.frames)):
         trace.kind, trace.fault = cause.kind, cause.fault
     return trace

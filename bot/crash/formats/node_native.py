@@ -12,14 +12,16 @@ from bot.crash.patterns import Match, Pattern
 TRIGGERS = (
     r"FATAL ERROR: ",
     r"Fatal (?:error in|JavaScript|javascript|process)",
-    r"\[\d+\]: .*(?:\.cc|\.h):\d+",
+    r"\[\d+\]: .* at \S+\.(?:cc|h):\d",
+    r"\.(?:cc|h):\d+:\S.*: Assertion ",
     r"\d: (?:0x)?[0-9A-Fa-f]+ (?:node|v8)::",
 )
 _BANNER = Pattern(
     r"(?m)FATAL ERROR: (?P<fatal>.*(?:Allocation failed|out of memory|v8::|napi_|Error::|Handle).*)"
     r"|^(?:# *)?Fatal (?P<memory>(?i:javascript|process) (?:OOM|out of memory|invalid).*)"
     r"|^(?:# *)?Fatal error in (?P<file>\S*), line (?P<line>\d+)$"
-    r"|\[\d+\]: (?P<source>\S+\.(?:cc|h):\d+):.* Assertion [`'](?P<assertion>.*)' failed"
+    # Unlike libc, Node puts no space between the line and the function.
+    r"|(?P<source>\S+\.(?:cc|h):\d+):[^\s\d].*: Assertion [`'](?P<assertion>.*)' failed"
     r"|\[\d+\]: .* at (?P<place>\S+\.(?:cc|h):\d+)$"
 )
 _FRAME = Pattern(r"\d+: (?:0x[0-9a-f]+|[0-9A-F]{8,16})(?:\s+|$)(.*?)\s*(?:\[([^\[\]]+)\])?$")
@@ -60,7 +62,7 @@ def _report(banner: Match, lines: Sequence[str], start: int, end: int) -> Trace 
     if banner["source"] or banner["place"]:
         trace.facts["runtime"] = "Node.js"
     if assertion:
-        trace.kind, trace.fault, trace.message = "assertion", Fault.ASSERTION, assertion
+        trace.kind, trace.fault, trace.message = "assertion failure", Fault.ASSERTION, assertion
     trace.message = trace.message or None
     _add_stack(trace, lines, end)
     return trace

@@ -1,7 +1,7 @@
 """Runs of frames among other lines, and the messages above them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -21,7 +21,9 @@ class Run:
 
     start: int
     end: int
-    frames: list[Frame]
+    frames: list[Frame] = field(default_factory=list)
+    indexes: list[int] = field(default_factory=list)
+    """The line of each frame."""
 
 
 class Section(NamedTuple):
@@ -52,8 +54,9 @@ def frame_runs(
         if not line:
             continue
         if frame := read(line):
-            run = run or Run(index, index, [])
+            run = run or Run(index, index)
             run.frames.append(frame)
+            run.indexes.append(index)
             run.end, gap = index + 1, 0
         elif run and ((gap := gap + 1) > _MAX_GAP or ends_run(line)):
             yield run

@@ -126,7 +126,8 @@ def _exit(event: Event, match: Match, lines: Sequence[str]) -> None:
 def _message_lines(lines: Sequence[str], start: int) -> Sequence[str]:
     below = lines[start : start + _MAX_QUOTE_LINES]
     ends = (n for n, line in enumerate(below) if line.startswith(_MESSAGE_END) or (n and not line))
-    return below[: next(ends, 1)]
+    # With no end in sight, the lines after the first may be the reporter's own.
+    return below[: next(ends, 1 if len(below) == _MAX_QUOTE_LINES else len(below))]
 
 
 def _set_panic_message(event: Event, message: str | None) -> None:

@@ -8,7 +8,7 @@ from bot.crash.formats.runs import Run, line_number
 from bot.crash.model import Frame
 from bot.crash.patterns import Pattern
 
-_NUMBERED = Pattern(r"\d+:\s+(?:0x[0-9a-f]+(?:\s+-\s+|$)|\S*::|<|[\w.$@]+$)")
+_NUMBERED = Pattern(r"^\d+:\s+(?:0x[0-9a-f]+(?:\s+-\s+|$)|\S*::|<|[\w.$@]+$)")
 _PLACE = Pattern(r"at (.+?):(\d+)(?::\d+)?$")
 # Before 1.0, a symbol ended in a hash with a few more characters, or in a hash and a version.
 _OLD_HASH = Pattern(r"::(?:h[0-9a-f]{16,}\w{0,4}|_[0-9a-f]{12,16}\w{0,3})(?:::v?_?\d[\w.]*)?$")
@@ -22,11 +22,12 @@ def read_backtrace(lines: Sequence[str], start: int, end: int) -> Run | None:
     gap = 0
     for index in range(start, end):
         line = lines[index]
-        if run and run.frames[1:] and line.startswith(("0: ", "stack backtrace:")):
+        if run and len(run.frames) > 1 and line.startswith(("0: ", "stack backtrace:")):
             break
         if frame := _read_frame(line):
-            run = run or Run(index, index, [])
+            run = run or Run(index, index)
             run.frames.append(frame)
+            run.indexes.append(index)
         elif not run or not line:
             continue
         elif line.startswith("at ") and (place := _PLACE.match(line)):
@@ -40,7 +41,7 @@ def read_backtrace(lines: Sequence[str], start: int, end: int) -> Run | None:
 
 
 def _read_frame(line: str) -> Frame | None:
-    if line[:1].isdigit() and _NUMBERED.match(line):
+    if line[:1].isdigit() and _NUMBERED.find(line) == 0:
         name = line.partition(":")[2].lstrip()
         if name.startswith("0x"):
             name = name.partition("- ")[2].lstrip()
@@ -54,7 +55,8 @@ def _read_frame(line: str) -> Frame | None:
 def _without_old_marks(name: str) -> str:
     if name.startswith(("_ZN", "__ZN")) and (path := _old_path(name)):
         name = _OLD_METHOD.sub("", path)
-    return _OLD_HASH.sub("", name)
+    old_hash = _OLD_HASH.find(name)
+    return name if old_hash < 0 else name[:old_hash]
 
 
 def _old_path(symbol: str) -> str | None:
