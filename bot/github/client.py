@@ -104,8 +104,9 @@ class Client:
     ) -> Page:
         self._raise_if_blocked()
         reply = await self._send(method, url, data, follow=follow)
-        if reply.status == HTTPStatus.UNAUTHORIZED:
-            # The token expired or was revoked, so nothing happened and a second try is safe.
+        # A second try is safe after a read, and after a refused token, which changed nothing.
+        is_failed_read = method == "GET" and reply.status >= HTTPStatus.INTERNAL_SERVER_ERROR
+        if is_failed_read or reply.status == HTTPStatus.UNAUTHORIZED:
             reply = await self._send(method, url, data, follow=follow)
         self._track_limits(reply)
         return reply.page()
