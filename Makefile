@@ -28,6 +28,7 @@ lock:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -r requirements.txt
 	$(BIN)/pip install -q --no-deps -e .
+	$(BIN)/python -m compileall -q bot
 	touch $@
 
 .venv/.dev-installed: requirements-dev.txt .venv/.installed

@@ -1,5 +1,6 @@
 """The `crashbot` command. Each subcommand is the function of its name in the module of its name."""
 
+import gc
 from importlib import import_module
 
 import click
@@ -16,7 +17,13 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"bot.cli.{cmd_name}"), cmd_name)
+        # Imports make many objects and no garbage, so collecting among them only slows the start.
+        gc.disable()
+        try:
+            command: click.Command = getattr(import_module(f"bot.cli.{cmd_name}"), cmd_name)
+        finally:
+            gc.freeze()
+            gc.enable()
         return command
 
 
