@@ -48,7 +48,7 @@ def _debugger_frame(line: str) -> Frame | None:
     """Unity and the call stack windows of debuggers leave out "at"."""
     if line.startswith("0x"):
         match = _STUDIO_FRAME.match(line)
-        return match and Frame(match[1], match[2] or None, line_number(match[3]))
+        return Frame(match[1], match[2] or None, line_number(match[3])) if match else None
     head, _, tail = line.partition("(")
     rest = tail[tail.find(")") + 1 :]
     has_path = rest.startswith(" in ") and ("/" in rest or "\\" in rest)

@@ -40,7 +40,8 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
     for _, first, _ in [] if reports else sections(_NODE_FRAME, lines)[:1]:
         trace = Trace("node", "abort", Fault.ABORT, Evidence.ERROR, first, first)
         _add_stack(trace, lines, len(lines))
-        yield trace
+        if trace.frames:
+            yield trace
 
 
 def _report(banner: Match, lines: Sequence[str], start: int, end: int) -> Trace | None:
