@@ -1,6 +1,7 @@
 """Apple's crash reports as text, and the uncaught exceptions that Foundation logs."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from bot.crash import signals
 from bot.crash.formats import apple_ips, debuggers
@@ -16,7 +17,7 @@ from bot.crash.formats.scanning import (
     find_stacks,
     trace_of,
 )
-from bot.crash.model import Fault
+from bot.crash.model import Fault, Frame
 from bot.crash.patterns import Pattern
 
 _LANDMARKS = {
@@ -28,6 +29,7 @@ _LANDMARKS = {
 _LANDMARK = Pattern("|".join(f"(?P<{name}>{source})" for name, source in _LANDMARKS.items()))
 _FRAME = r"\d[ \t]+\S+[ \t]+0x[0-9a-f]{8,16} \S.* \+ \d"
 _UNCAUGHT = Pattern(r"uncaught exception '(\w+)'(?:, reason: '(.*[^'\n]))?")
+_EVENT_LOOPS = ("UIApplicationMain", "NSApplicationMain", "-[NSApplication run]")
 _SWIFT_ERROR = Pattern(r"(?:(\S+\.swift:\d+): )?((?:Fatal error|Precondition failed): .+)")
 _FACTS = (
     Pattern(r"(?m)^Version: (?P<version>\d[\w.]*)"),
@@ -39,16 +41,25 @@ _FACTS = (
 
 def parse(lines: Sequence[str]) -> Iterator[Trace]:
     reports = list(find_reports(_LANDMARK, lines))
-    for report in reports:
-        yield _report(lines, report)
+    traces = [_report(lines, report) for report in reports]
     if document := apple_ips.parse(lines):
-        yield document
-    elif not reports:
-        stacks = list(find_stacks(darwin_frame, lines))
-        for trace in debuggers.unannounced("apple", lines, stacks):
-            # Many runtimes print this syntax under a banner of their own.
-            trace.evidence = Evidence.FRAMES
-            yield trace
+        traces.append(document)
+    if not traces:
+        stacks = _stacks(lines, 0, len(lines))
+        # Many runtimes print this syntax under a banner of their own.
+        bare = debuggers.unannounced("apple", lines, stacks)
+        traces = [replace(trace, evidence=Evidence.FRAMES) for trace in bare]
+    for trace in traces:
+        trace.frames = _skip_launch(trace.frames)
+        yield trace
+
+
+def _skip_launch(frames: list[Frame]) -> list[Frame]:
+    """Whatever started the event loop is on every stack of the main thread."""
+    loop = next(
+        (i for i, frame in enumerate(frames) if frame.function in _EVENT_LOOPS), len(frames)
+    )
+    return frames[:loop] + [replace(frame, skipped="start-up") for frame in frames[loop:]]
 
 
 def _report(lines: Sequence[str], report: Report) -> Trace:

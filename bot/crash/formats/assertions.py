@@ -12,16 +12,17 @@ from bot.crash.formats.scanning import facts_in, find_lines
 from bot.crash.model import Fault, Frame
 from bot.crash.patterns import Pattern
 
-_PLACE = r"(?P<file>(?:[A-Za-z]:)?[^\s:]+):(?P<line>\d+)"
+_PLACE = r"(?P<file>(?:[A-Za-z]:)?[^\s:']+):(?P<line>\d+)"
+_FAILED = r"Assertion\s[`'\x{2018}]?(?P<test>.+(?:\n.+)??)['\x{2019}`]\sfailed"
 _ASSERTIONS = tuple(
     Pattern(source)
     for source in (
         # glibc and libstdc++. People often break the line, and Markdown may eat the backtick.
-        rf"(?:{_PLACE}:\s(?:(?P<function>.+):\s)?)?"
-        r"Assertion\s[`'\x{2018}]?(?P<test>.+(?:\n.+)??)['\x{2019}`]\sfailed",
+        rf"{_PLACE}:\s(?:(?P<function>.+):\s)?{_FAILED}",
+        rf"(?:(?P<function>\w.*::.*\)(?: const)?):\s)?{_FAILED}",
         # macOS and the BSDs
-        r"Assertion failed: \((?s:(?P<test>.+?))\),\s+function\s(?P<function>.+),"
-        r"\s+file\s+(?P<file>.+),\s+line\s(?P<line>\d+)",
+        r"Assertion failed: \((?s:(?P<test>.+?))\),\s+function\s(?P<function>[^,\n]+)"
+        r"(?:,\s+file\s+(?P<file>.+),\s+line\s(?P<line>\d+))?",
         # Microsoft's C runtime, then MinGW's
         r"Assertion failed: (?s:(?P<test>.+?)),\s+file\s(?P<file>.+),\s+line\s(?P<line>\d+)",
         r"Assertion failed!\s+Program: .*\s+File: (?P<file>.+?),?\s+Line:? (?P<line>\d+)"
@@ -31,6 +32,8 @@ _ASSERTIONS = tuple(
         # Bionic, then libc++
         rf'{_PLACE}: (?P<function>.+): assertion "(?P<test>.+)" failed',
         rf"{_PLACE}: (?:libc\+\+ Hardening )?assertion (?P<test>.+) failed: ",
+        # glog
+        rf"{_PLACE}\] Check failed: (?P<test>.+)",
         # GLib
         rf"ERROR:{_PLACE}:(?P<function>.+?): assertion failed:? \((?P<test>.+)\)",
     )
@@ -44,6 +47,7 @@ _HEAP_CHECK = (
 TRIGGERS = (
     r"Assertion(?: failed[:!]| [`'\x{2018}]|.*' failed)",
     r':\d+:.* assertion (?:".*" failed|.* failed: |failed:? \()',
+    r":\d+\] Check failed: ",
     _HEAP_CHECK,
     r"\*\*\* (?:stack smashing|buffer overflow) detected \*\*\*",
     r"malloc: (?:\*\*\* error for object|Heap corruption|Incorrect checksum|Double free)",
@@ -62,14 +66,15 @@ _UNCAUGHT = (
 )
 _TERMINATE = Pattern(r"terminate called .*|[Pp]ure virtual \w+ called")
 # As far as a message can spread on either side of its key words, when wrapped or boxed.
-_LINES_BEFORE, _LINES_AFTER = 1, 8
+_LINES_BEFORE, _LINES_AFTER = 2, 8
 
 
 @dataclass(frozen=True, slots=True)
 class LastWords:
-    """The reason that a runtime gave for aborting, on line `line`."""
+    """The reason that a runtime gave for aborting, in `lines[start:end]`."""
 
-    line: int
+    start: int
+    end: int
     kind: str
     fault: Fault
     message: str | None
@@ -81,7 +86,7 @@ class LastWords:
         """Add the reason to a report that would otherwise show only an abort."""
         trace.fault, trace.message = self.fault, self.message
         trace.facts |= self.facts
-        trace.start, trace.end = min(trace.start, self.line), max(trace.end, self.line + 1)
+        trace.start, trace.end = min(trace.start, self.start), max(trace.end, self.end)
         if trace.kind == "crash":
             trace.kind = self.kind
         if self.frame and not trace.frames:
@@ -112,25 +117,24 @@ def explain_abort(trace: Trace, lines: Sequence[str], start: int, end: int) -> N
 
 def _assertion(lines: Sequence[str], index: int) -> LastWords | None:
     line = lines[index]
-    if "ssertion" not in line:
+    if "ssertion" not in line and "Check failed" not in line:
         return None
-    is_wrapped = line.startswith("Assertion `")
-    found = {} if is_wrapped else _first_form(line)
-    if not found:
-        first = max(index - _LINES_BEFORE, 0) if is_wrapped else index
-        found = _first_form("\n".join(lines[first : index + _LINES_AFTER]))
-    if not found:
+    # What precedes a line that starts with the key words may be the first half of the message.
+    start = max(index - _LINES_BEFORE, 0) if line.startswith("Assertion `") else index
+    for end in (index + 1, index + _LINES_AFTER):
+        text = "\n".join(lines[start:end])
+        if match := next(filter(None, (form.search(text) for form in _ASSERTIONS)), None):
+            break
+    else:
         return None
+    start, end = (start + text.count("\n", 0, at) for at in (match.start(), match.end()))
+    found = {key: value for key, value in match.groupdict().items() if value}
     test = " ".join(found["test"].split())
     facts = {"assertion": test}
     if "file" in found:
         facts["location"] = f"{found['file']}:{found['line']}"
     frame = _asserting_frame(found.get("function", ""), facts.get("location", ""))
-    return LastWords(index, "assertion failure", Fault.ASSERTION, test, facts, frame)
-
-
-def _first_form(text: str) -> dict[str, str]:
-    return next(filter(None, (facts_in(text, [form]) for form in _ASSERTIONS)), {})
+    return LastWords(start, end + 1, "assertion failure", Fault.ASSERTION, test, facts, frame)
 
 
 def _asserting_frame(function: str, location: str) -> Frame | None:
@@ -147,14 +151,14 @@ def _abort(lines: Sequence[str], index: int) -> LastWords | None:
     if found := _CORRUPTION.search(line):
         message = found[0].removesuffix(" ***")
         kind = "buffer overflow" if message.endswith("detected") else "heap corruption"
-        return LastWords(index, kind, Fault.MEMORY_ERROR, message)
+        return LastWords(index, index + 1, kind, Fault.MEMORY_ERROR, message)
     if "exception of type" in line or "an instance of" in line:
         thrown = facts_in("\n".join(lines[index : index + 2]), _UNCAUGHT)
-        if kind := thrown.get("type"):
+        if kind := thrown.get("type", ""):
             fault = Fault.OUT_OF_MEMORY if kind == "std::bad_alloc" else Fault.EXCEPTION
-            return LastWords(
-                index, kind, fault, ": ".join(filter(None, (kind, thrown.get("what"))))
-            )
+            what = thrown.get("what")
+            end = index + (2 if what and what not in line else 1)
+            return LastWords(index, end, kind, fault, f"{kind}: {what}" if what else kind)
     if found := _TERMINATE.search(line):
-        return LastWords(index, "std::terminate", Fault.ABORT, found[0])
+        return LastWords(index, index + 1, "std::terminate", Fault.ABORT, found[0])
     return None

@@ -18,7 +18,7 @@ def _names(state: str) -> PatternSet:
     return PatternSet([f"(?m)^(?:{row[1]})$" for row in read_table("threads") if row[0] == state])
 
 
-_DYING, _WAITING = _names("dying"), _names("waiting")
+_DYING, _PARKED, _WAITING = _names("dying"), _names("parked"), _names("waiting")
 
 
 def _calls(stack: Stack, depth: int) -> str:
@@ -28,7 +28,8 @@ def _calls(stack: Stack, depth: int) -> str:
 
 def is_dying(stack: Stack) -> bool:
     """Whether the thread is in abort, a failed assertion or the handler of a fatal signal."""
-    return bool(_DYING.matching(_calls(stack, _INNERMOST)))
+    is_parked = _PARKED.matching(_calls(stack, 3))
+    return not is_parked and bool(_DYING.matching(_calls(stack, _INNERMOST)))
 
 
 def is_waiting(stack: Stack) -> bool:
@@ -41,6 +42,16 @@ def likeliest(stacks: Sequence[Stack]) -> Stack | None:
     whole = [stack for stack in stacks if len(stack.frames) > 1] or stacks
     dying = (stack for stack in whole if is_dying(stack))
     return next(dying, None) or next((stack for stack in whole if not is_waiting(stack)), None)
+
+
+def conclude(trace: Trace, stack: Stack | None, lines: Sequence[str]) -> Trace:
+    """Complete the trace of a fatal stop with its stack and the abort message above it."""
+    stop = trace.start
+    attach(trace, stack)
+    explain_abort(trace, lines, stop - MESSAGE_REACH, stop)
+    # Without a backtrace, any other report of the same crash says more.
+    trace.evidence = Evidence.BANNER if len(trace.frames) > 1 else Evidence.ERROR
+    return trace
 
 
 def unannounced(
@@ -58,6 +69,8 @@ def unannounced(
     trace = trace_of(key, cause, Evidence.FRAMES, stack.start, stack.end)
     attach(trace, stack)
     explain_abort(trace, lines, stacks[0].start - MESSAGE_REACH, stacks[0].start)
-    if trace.message or is_dying(stack):
+    if is_dying(stack):
+        trace.evidence = Evidence.BANNER if trace.message else Evidence.ERROR
+    elif trace.message:
         trace.evidence = Evidence.ERROR
     yield trace

@@ -58,7 +58,7 @@ def make_frame(symbol: str, module: str = "", location: str = "") -> Frame:
         distance = distance.strip()
         offset = int(distance, 16) if is_address(distance) else number(distance)
         symbol = symbol if offset is None else name.rstrip()
-    if symbol in _NO_NAME or is_address(symbol) or symbol.startswith("___lldb_unnamed_symbol"):
+    if symbol in _NO_NAME or symbol.startswith(("0x", "___lldb_unnamed_")):
         symbol, offset = "", None
     file, line = split_location(location)
     module = "" if module in _NO_NAME else base_name(module)
@@ -137,7 +137,12 @@ def gdb_call(text: str) -> Frame | None:
     elif head.endswith(" from"):
         call, module = head[:-5], last
     start = _arguments_start(call)
-    return None if start < 0 else make_frame(call[:start], module, location)
+    if start < 0 and location and call.endswith(")"):  # Scripts put other things in the brackets.
+        start = call.rfind(" (")
+    if start < 0:
+        return None
+    # Old releases mark an assembler name with `*`, and Apple's marks inlined calls.
+    return make_frame(call[:start].lstrip("*").removesuffix(" [inlined]"), module, location)
 
 
 def _arguments_start(call: str) -> int:
@@ -189,6 +194,16 @@ def execinfo_frame(line: str) -> Frame | None:
         return None
     module, symbol = found.groups()
     return make_frame(symbol, module)
+
+
+def glog_frame(line: str) -> Frame | None:
+    """`@ 0x4f2a name()`, from glog and Abseil, which may add the frame's size."""
+    if not line.startswith("@ 0x"):
+        return None
+    symbol = line[2:].partition(" ")[2]
+    size, _, rest = symbol.partition(" ")
+    symbol = rest if size.isdecimal() or size == "(unknown)" else symbol
+    return make_frame(symbol.replace("(unknown)", ""))
 
 
 def darwin_frame(line: str) -> Frame | None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from bot.crash import signals
+from bot.crash.formats.assertions import explain_abort
 from bot.crash.formats.base import Evidence, Format, Trace
 from bot.crash.formats.frames import base_name, is_address, make_frame, split_location
 from bot.crash.formats.scanning import Stack, attach, facts_in, find_lines, find_stacks, trace_of
@@ -15,7 +16,7 @@ from bot.crash.patterns import Pattern
 _ERROR = Pattern(r"(?m)^(?P<place>.*?):? ?internal compiler error: ?(?P<what>.*)")
 _OWN_PLACE = Pattern(
     r"(?i)(?:\.(?:c|cc|cpp|cxx|c\+\+|h|hh|hpp|tcc|ipp|inl|ii?|mm?|f|f\d\d|ad[bs]|d|cu):\d+(?::\d+)?"
-    r"|(?:gcc|g\+\+|c\+\+|cc|cc1|cc1plus|lto1|gfortran|f951)(?:-[\d.]+)?(?:\.exe)?)$"
+    r"|(?:gcc|g\+\+|c\+\+|cc|cc1|cc1plus|lto1|go1|d21|gnat1|gfortran|f951)(?:-[\d.]+)?(?:\.exe)?)$"
 )
 _PLEA = "submit a full bug report"
 _CHECK = Pattern(r"in (?P<function>.+), at (?P<location>\S+:\d+)")
@@ -50,7 +51,10 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
         stack = next(find_stacks(_frame, lines, index, end), None)
         if stack and stack.start - index <= _REACH:
             attach(trace, _with_sources(stack, lines))
+        if plea is not None and plea - trace.end <= _REACH:
+            trace.end = max(trace.end, plea + 1)
         _describe(trace, lines, max(before + 1, index - _REACH), end)
+        explain_abort(trace, lines, max(before + 1, index - _REACH), index)
         yield trace
 
 

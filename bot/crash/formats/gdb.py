@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from bot.crash import signals
 from bot.crash.formats import debuggers
-from bot.crash.formats.assertions import explain_abort
 from bot.crash.formats.base import Evidence, Format, Trace
 from bot.crash.formats.frames import after_number, gdb_call, gdb_frame, symbolizer_frame
-from bot.crash.formats.scanning import Stack, attach, find_lines, find_stacks, trace_of
+from bot.crash.formats.scanning import Stack, find_lines, find_stacks, trace_of
 from bot.crash.model import Frame
 from bot.crash.patterns import Match, Pattern
 
@@ -38,9 +37,8 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
         stacks = list(find_stacks(_frame, joined, index, end))
         if not stacks and len(stops) == 1:
             stacks = list(find_stacks(_frame, joined, 0, index))
-        attach(trace, _crashed(stacks, joined, index, found) or _stopped_at(joined, index, end))
-        explain_abort(trace, lines, index - debuggers.MESSAGE_REACH, index)
-        yield trace
+        stack = _crashed(stacks, joined, index, found) or _stopped_at(joined, index, end)
+        yield debuggers.conclude(trace, stack, lines)
 
 
 def _cause(stop: Match) -> signals.Cause | None:

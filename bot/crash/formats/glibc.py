@@ -1,16 +1,17 @@
-"""A C or C++ program's own last output: an abort message, a backtrace_symbols stack, or both."""
+"""A C or C++ program's own last output: an abort message, a stack that it printed, or both."""
 
 from collections.abc import Iterator, Sequence
 
 from bot.crash import signals
 from bot.crash.formats import assertions
 from bot.crash.formats.base import Evidence, Format, Trace
-from bot.crash.formats.frames import execinfo_frame
+from bot.crash.formats.frames import execinfo_frame, glog_frame
 from bot.crash.formats.scanning import Stack, find_stacks, skip_handler, trace_of
 from bot.crash.model import Frame
 from bot.crash.patterns import Pattern
 
 _FRAME = r"\S(?:\([^\s()]*\+0x[0-9a-f]+\) ?|\(\) ?)\[0x[0-9a-f]+\]"
+_GLOG = r"@[ \t]+0x[0-9a-f]{6,16}[ \t]"
 _NUMBERING = Pattern(r"(?:#\d+:?|\d+[:.]|\[bt\]:?(?: \(\d+\))?|\[\d+\]:?) ")
 _SIGNAL_NUMBER = Pattern(r"(?i)\bsignal:? (\d{1,2})\b")
 # How many lines above a stack its message may be.
@@ -25,8 +26,8 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
             explained.add(trace.start)
             yield trace
     for words in assertions.find_last_words(lines):
-        if words.line not in explained:
-            trace = trace_of("glibc", None, Evidence.ERROR, words.line, words.line + 1)
+        if words.start not in explained:
+            trace = trace_of("glibc", None, Evidence.ERROR, words.start, words.end)
             words.explain(trace)
             yield trace
 
@@ -35,7 +36,7 @@ def _frame(line: str) -> Frame | None:
     """Programs print these lines themselves, and many put a number in front."""
     if line.endswith("]") and (found := _NUMBERING.match(line)):
         line = line[found.end() :]
-    return execinfo_frame(line)
+    return execinfo_frame(line) or glog_frame(line)
 
 
 def _backtrace(lines: Sequence[str], stack: Stack) -> Trace:
@@ -55,4 +56,4 @@ def _backtrace(lines: Sequence[str], stack: Stack) -> Trace:
     return trace
 
 
-FORMAT = Format((*assertions.TRIGGERS, _FRAME), parse)
+FORMAT = Format((*assertions.TRIGGERS, _FRAME, _GLOG), parse)

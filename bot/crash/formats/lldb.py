@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from bot.crash import signals
 from bot.crash.formats import debuggers
-from bot.crash.formats.assertions import explain_abort
 from bot.crash.formats.base import Evidence, Format, Trace
 from bot.crash.formats.frames import lldb_frame
-from bot.crash.formats.scanning import attach, facts_in, find_lines, find_stacks, trace_of
+from bot.crash.formats.scanning import facts_in, find_lines, find_stacks, trace_of
 from bot.crash.patterns import Pattern
 
 _STOP = Pattern(r"thread #(?P<thread>\d+)\b.*stop reason = (?P<reason>.+)")
@@ -28,10 +27,9 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
     own = [stack for stack in stacks if {stack.start - 1, stack.start - 2} & headings]
     whole = next((stack for stack in own if len(stack.frames) > 1), None)
     trace = trace_of("lldb", causes[first], Evidence.ERROR, first, first + 1)
-    attach(trace, whole or next(iter(own), None) or debuggers.likeliest(stacks))
     trace.facts |= facts_in(stop["reason"], [_ADDRESS])
-    explain_abort(trace, lines, first - debuggers.MESSAGE_REACH, first)
-    yield trace
+    stack = whole or next(iter(own), None) or debuggers.likeliest(stacks)
+    yield debuggers.conclude(trace, stack, lines)
 
 
 def _cause(reason: str) -> signals.Cause | None:

@@ -1,18 +1,26 @@
 """Crashes of programs built on LLVM's support library: clang, lld, opt, llc, MLIR, Swift."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from bot.crash import signals
 from bot.crash.formats import llvm_facts
 from bot.crash.formats.assertions import LastWords, find_last_words
 from bot.crash.formats.base import Evidence, Format, Trace
-from bot.crash.formats.frames import darwin_frame, execinfo_frame, make_frame, symbolizer_frame
+from bot.crash.formats.frames import (
+    darwin_frame,
+    execinfo_frame,
+    glog_frame,
+    make_frame,
+    symbolizer_frame,
+)
 from bot.crash.formats.scanning import (
     Stack,
     attach,
     find_lines,
     find_stacks,
+    set_cause,
     skip_handler,
     trace_of,
 )
@@ -29,7 +37,10 @@ _DRIVER = (
 _FATAL = r"UNREACHABLE executed|LLVM ERROR: |fatal error: error in backend: "
 _HANDLER = r"llvm::sys::PrintStackTrace|_ZN4llvm3sys15PrintStackTrace"
 _OWN_FRAME = r"#\d+ 0x[0-9a-f]+ (?:llvm|clang|mlir|lld|swift)::"
-_OWN_ASSERTION = r"(?:llvm|clang)\S*[/\\]\S+:\d+: .*Assertion |Assertion failed: .*(?:llvm|clang)"
+_OWN_ASSERTION = (
+    r"(?:llvm|clang)\S*[/\\]\S+:\d+:\s.*\s?Assertion |(?:llvm|clang|mlir)::.*: Assertion `"
+    r"|Assertion failed: .*(?:llvm|clang)|File: .*[/\\]llvm[/\\].*, Line \d+\s+Expression: "
+)
 
 _LANDMARK = Pattern(
     rf"(?m)(?P<banner>{_PLEA}|{_DUMP}|{_ENTRY}|{_DRIVER}|{_HANDLER})"
@@ -38,7 +49,7 @@ _LANDMARK = Pattern(
 _OPENING = Pattern(rf"{_PLEA}|{_FATAL}|Assertion (?:`|failed: )")
 _FATAL_ERROR = Pattern(r"(?:LLVM ERROR|fatal error: error in backend): (.+)")
 _UNREACHABLE = Pattern(r"UNREACHABLE executed(?: at (.+:\d+))?")
-_OWN_NAME = Pattern(r"(?:llvm|clang|mlir|lld|swift)(?:::|\d)")
+_OWN_NAME = Pattern(r"(?:llvm|clang|mlir|lld|swift)(?:::|\d|$)")
 _WINDOWS_FRAME = Pattern(
     r"0x[0-9A-F]{8,16}(?: \((?:0x[0-9A-F]+ ?)+\)|, (?P<module>.+?)\(0x[0-9A-F]+\) \+ \w+ byte\(s\))"
     r"(?:, (?P<name>.+?)(?:\(\))? \+ (?P<offset>0x[0-9A-F]+) bytes?\(s\))?"
@@ -54,11 +65,19 @@ _DEATH = Pattern(
 _NEAR = 3
 # The driver's notes end this far after the last line that says so.
 _NOTES = 8
+_HANDLER_DEPTH = 16
 
 
 def parse(lines: Sequence[str]) -> Iterator[Trace]:
     marks = {index: bool(found["banner"]) for index, found in find_lines(_LANDMARK, lines)}
-    stacks = [stack for stack in find_stacks(_frame, lines) if _is_own(stack, lines, marks)]
+    is_announced = any(marks.values())
+    stacks = [
+        stack
+        for stack in find_stacks(_frame, lines)
+        if any(index in marks for index in range(stack.start - _NEAR, stack.end + _NEAR))
+        # Apple's reports and glibc's backtraces share the other syntaxes.
+        or ((is_announced or lines[stack.start].startswith(("#", "0x"))) and _has_own_name(stack))
+    ]
     starts = [0, *(_boundary(lines, *pair) for pair in pairwise(stacks)), len(lines)]
     for position, (start, end) in enumerate(pairwise(starts)):
         stack = stacks[position] if stacks else None
@@ -81,16 +100,11 @@ def _frame(line: str) -> Frame | None:
         symbol = f"{found['name']}+{found['offset']}" if found["name"] else ""
         location = f"{found['file']}:{found['line']}" if found["file"] else ""
         return make_frame(symbol, found["module"], location)
-    return darwin_frame(line) or execinfo_frame(line)
+    return darwin_frame(line) or execinfo_frame(line) or glog_frame(line)
 
 
-def _is_own(stack: Stack, lines: Sequence[str], marks: dict[int, bool]) -> bool:
-    if any(index in marks for index in range(stack.start - _NEAR, stack.end + _NEAR)):
-        return True
-    # Apple's reports and glibc's backtraces share the other syntaxes, and have their own formats.
-    if lines[stack.start].startswith(("#", "0x")) or any(marks.values()):
-        return any(_OWN_NAME.search(f"{frame.function} {frame.module}1") for frame in stack.frames)
-    return False
+def _has_own_name(stack: Stack) -> bool:
+    return any(_OWN_NAME.search(f"{frame.function} {frame.module}") for frame in stack.frames)
 
 
 def _boundary(lines: Sequence[str], before: Stack, after: Stack) -> int:
@@ -104,23 +118,48 @@ def _boundary(lines: Sequence[str], before: Stack, after: Stack) -> int:
 def _report(
     lines: Sequence[str], start: int, end: int, marks: list[int], stack: Stack | None
 ) -> Trace:
-    text = "\n".join(lines[start:end])
     first, last = (marks[0], marks[-1]) if marks else (end, start - 1)
-    cause, exit_code = _death(text)
-    trace = trace_of("llvm", cause, Evidence.ERROR if marks else Evidence.FRAMES, first, last + 1)
+    trace = trace_of("llvm", None, Evidence.ERROR if marks else Evidence.FRAMES, first, last + 1)
     attach(trace, stack)
     trace.frames = skip_handler(trace.frames)
+    _add_death(trace, lines, start, end)
     if words := _last_words(lines, start, end):
         words.explain(trace)
         trace.kind = words.kind
         if words.frame and not any(map(_names_a_caller, trace.frames)):
             trace.frames.append(words.frame)
-    if exit_code:
-        trace.facts["exit_code"] = exit_code
+    _distrust_caller_of_abort(trace)
     notes = range(trace.end, min(trace.end + _NOTES, end))
     trace.end = max((i + 1 for i in notes if llvm_facts.is_note(lines[i])), default=trace.end)
-    llvm_facts.describe(trace, text)
+    llvm_facts.describe(trace, "\n".join(lines[start:end]))
     return trace
+
+
+def _is_abort(frame: Frame) -> bool:
+    if frame.function is None:
+        return frame.module == "libsystem_c.dylib"
+    return frame.function in ("abort", "__GI_abort", "__abort")
+
+
+def _distrust_caller_of_abort(trace: Trace) -> None:
+    """Nothing follows a call of abort, so its return address lies in the next function.
+
+    LLVM names frames by that address, and so puts a bystander where its error reporting was.
+    """
+    frames = trace.frames
+    aborts = [depth for depth, frame in enumerate(frames[:_HANDLER_DEPTH]) if _is_abort(frame)]
+    if not aborts or aborts[-1] + 2 >= len(frames):
+        return
+    depth = aborts[-1] + 1
+    caller, outer = frames[depth : depth + 2]
+    name = caller.function or ""
+    is_bystander = (
+        trace.kind in ("UNREACHABLE", "LLVM ERROR")
+        or caller.offset == 0
+        or (name.startswith("llvm::") and not caller.module and not outer.function)
+    )
+    if name and is_bystander and "report_" not in name and "unreachable" not in name:
+        frames[depth] = replace(caller, skipped="misnamed: it follows the real caller of abort")
 
 
 def _names_a_caller(frame: Frame) -> bool:
@@ -129,16 +168,23 @@ def _names_a_caller(frame: Frame) -> bool:
     return is_cpp and not name.startswith(("llvm::sys::", "_ZN4llvm3sys"))
 
 
-def _death(text: str) -> tuple[signals.Cause | None, str | None]:
-    """The signal and the exit code, from the driver, the Windows handler or the shell."""
-    for found in _DEATH.finditer(text):
-        if code := found["code"]:
-            if "signal" in found[0]:
-                return signals.from_number(int(code)), None
-            return signals.from_exit_code(int(code)), code
-        if cause := signals.from_text(found["words"] or found["shell"]):
-            return cause, None
-    return None, None
+def _add_death(trace: Trace, lines: Sequence[str], start: int, end: int) -> None:
+    """Add the signal and exit code that the driver, the Windows handler or the shell gave."""
+    cause = None
+    for index, found in find_lines(_DEATH, lines, start, end):
+        if not (code := found["code"]):
+            cause = signals.from_text(found["words"] or found["shell"])
+        elif "signal" in found[0]:
+            cause = signals.from_number(int(code))
+        else:
+            cause, trace.facts["exit_code"] = signals.from_exit_code(int(code)), code
+        if cause or code:
+            trace.start, trace.end = min(trace.start, index), max(trace.end, index + 1)
+            break
+    # A wrapper may report another signal, or the reporter may have left that line out.
+    if "exit_code" not in trace.facts and any(map(_is_abort, trace.frames[:_HANDLER_DEPTH])):
+        cause = signals.from_name("SIGABRT")
+    set_cause(trace, cause)
 
 
 def _last_words(lines: Sequence[str], start: int, end: int) -> LastWords | None:
@@ -150,14 +196,16 @@ def _last_words(lines: Sequence[str], start: int, end: int) -> LastWords | None:
         )
         message = None if message and message.endswith(":") else message
         facts = {"location": found[1]} if found[1] else {}
-        return LastWords(index - bool(message), "UNREACHABLE", Fault.ASSERTION, message, facts)
+        return LastWords(
+            index - bool(message), index + 1, "UNREACHABLE", Fault.ASSERTION, message, facts
+        )
     # People quote an assertion in their prose before they paste it whole.
     said = list(find_last_words(lines, start, end))
     if said:
         return next((words for words in said if "location" in words.facts), said[0])
     for index, found in find_lines(_FATAL_ERROR, lines, start, end):
         fault = Fault.OUT_OF_MEMORY if "out of memory" in found[1] else Fault.INTERNAL_ERROR
-        return LastWords(index, "LLVM ERROR", fault, found[1])
+        return LastWords(index, index + 1, "LLVM ERROR", fault, found[1])
     return None
 
 

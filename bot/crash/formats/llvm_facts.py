@@ -9,7 +9,7 @@ from bot.crash.formats.scanning import facts_in
 from bot.crash.patterns import Pattern
 from bot.crash.tables import read_table
 
-_ENTRY = Pattern(r"(?m)^\d{1,3}\.\s+(?:Program arguments: )?(.{1,400})")
+_ENTRY = Pattern(r"(?m)^[1-9]\d?\. .+")
 _PASS = Pattern(
     r"""Running pass ['"](?P<pass>.+?)['"]"""
     r"""(?: on (?:function ['"]@?"?(?P<compiling>[^'"]+))?|\.?$)"""
@@ -19,14 +19,15 @@ _SUBJECT = Pattern(
     r"(?:parsing function body|instantiating function definition|Generating code for declaration)"
     r" '(.+)'"
 )
-_PROGRAM = Pattern(
-    r'Program arguments: (?:"([^"]+)"|((?:[A-Z]:\\.*?\.exe)|\S+))'
-    r"|(?m:^(\S+): (?:error: .*command failed|\S+:\d+: .*Assertion))"
+_PROGRAMS = (
+    Pattern(r'Program arguments: (?:"([^"]+)"|([A-Z]:\\.*?\.exe|\S*\w\S*))'),
+    Pattern(r"(?m)^(\S+): error: .*command failed|^(\S+): \S+:\d+: .*Assertion"),
 )
 _TOOL = Pattern(
     r"(?P<lld>(?:^|\.)lld\b|wasm-ld)|(?P<clang>clang(?:\+\+|-cl)?(?:-[\d.]+)?$)"
     r"|(?P<swiftc>^swift(?:c|-frontend)?$)"
 )
+_LIBRARY = Pattern(r"(?i)^lib|\.(?:so|dll|dylib)\b|vdso")
 _VERSION_SUFFIX = Pattern(r"-[\d.]+$")
 _FACTS = (
     Pattern(r"(?:(?:clang|flang|flang-new|Swift) version|\bLLD) (?P<version>\d+(?:\.\d+)+)"),
@@ -88,12 +89,12 @@ def _work_in_hand(entries: list[str]) -> dict[str, str]:
 
 
 def _tool(trace: Trace, text: str) -> str | None:
-    programs = ["".join(found.groups()) for found in _PROGRAM.finditer(text)]
-    modules = [frame.module for frame in trace.frames if frame.module]
-    programs += [module for module in modules if not module.startswith("lib")][:1]
-    if not programs:
+    programs = (found[1] or found[2] for named in _PROGRAMS for found in named.finditer(text))
+    modules = dict.fromkeys(frame.module for frame in trace.frames if frame.module)
+    executables = (module for module in modules if not _LIBRARY.search(module))
+    if not (program := next(programs, None) or next(executables, None)):
         return None
-    name = base_name(programs[0]).removesuffix(".exe")
+    name = base_name(program).removesuffix(".exe")
     if found := _TOOL.search(name):
         return next(tool for tool, matched in found.groupdict().items() if matched)
     return None if name.startswith("<") else _VERSION_SUFFIX.sub("", name)

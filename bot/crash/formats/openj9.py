@@ -58,7 +58,10 @@ _FACTS = (
 _FILE = Pattern(
     r"(?m)JVMDUMP010I.*?((?:[A-Z]:\\|/).*\.(?:dmp|txt|trc|phd)\b)|^1TIFILENAME.*: +(.+)"
 )
-_TRAILER = Pattern(r"JVMDUMP0\d\d[IEW]|1XHFLAGS|VMState: |Method_being_compiled=|(?m:^compiling )")
+_TRAILER = Pattern(
+    r"JVMDUMP0\d\d[IEW]|1XHFLAGS|VMState: |Method_being_compiled=|Compiled_method="
+    r"|CPU=\w+ \(|(?m:^compiling )"
+)
 
 
 def parse(lines: Sequence[str]) -> Iterator[Trace]:
@@ -161,4 +164,4 @@ def _jit_frame(line: str) -> Frame | None:
     return execinfo_frame(rest) if rest else None
 
 
-FORMAT = Format((*_LANDMARKS.values(), _OWN_FRAME), parse)
+FORMAT = Format((*_LANDMARKS.values(), _OWN_FRAME, "1XMCURTHDINFO"), parse)

@@ -10,8 +10,8 @@ from itertools import pairwise
 from bot.crash import signals
 from bot.crash.formats.assertions import explain_abort
 from bot.crash.formats.base import Evidence, Format, Trace
-from bot.crash.formats.frames import split_location, symbolizer_frame
-from bot.crash.formats.scanning import attach, facts_in, find_lines, find_stacks
+from bot.crash.formats.frames import gdb_frame, split_location, symbolizer_frame
+from bot.crash.formats.scanning import attach, facts_in, find_lines, find_stacks, trace_of
 from bot.crash.model import Fault
 from bot.crash.patterns import Pattern
 from bot.crash.tables import read_table
@@ -28,13 +28,16 @@ _DEFAULT_FAULTS = {"tsan": Fault.RACE, "ubsan": Fault.UNDEFINED_BEHAVIOR}
 
 _TOOL = rf"(?:{'|'.join(_KEYS)})Sanitizer"
 _BANNER = rf"(?:ERROR|WARNING): ?{_TOOL}:? "
-_UNDEFINED = r":\d+(?::\d+)?: runtime error: "
+# Go has the same words, after a position that has no column.
+_UNDEFINED = r"(?::\d+|\.(?:c|cc|cpp|h|hpp)):\d+: runtime error: "
 _SUMMARY = rf"SUMMARY: {_TOOL}: "
 _LEAK = r"(?:Direct|Indirect) leak of \d+ byte"
 _ACCESS = r"(?:READ|WRITE) of size \d+ at 0x"
 _RACING = r"(?:[Rr]ead|[Ww]rite) of size \d+ at 0x[0-9a-f]+ by (?:main )?thread"
 _FREED = r"freed by thread T\d+.* here:"
+_FRAME = r"#\d+ 0x[1-9a-f][0-9a-f]* in .* (?:\S+:\d+|\(\S+\+0x[0-9a-f]+\))"
 
+_BARE_FRAME = Pattern(_FRAME)
 _OPENING = Pattern(rf"{_BANNER}|{_UNDEFINED}")
 _REMNANT = Pattern(rf"{_SUMMARY}|(?P<lsan>{_LEAK})|(?P<tsan>{_RACING})|{_ACCESS}|{_FREED}")
 _HEADLINE = Pattern(rf"({'|'.join(_KEYS)})Sanitizer:? (.*)")
@@ -114,6 +117,7 @@ def _headless(lines: Sequence[str]) -> Iterator[Trace]:
     """A report whose banner was cut off, known by its summary or by the lines above its stacks."""
     remnants = list(find_lines(_REMNANT, lines))
     if not remnants:
+        yield from _bare_stack(lines)
         return
     first, found = remnants[0]
     summary = next((index for index, _ in remnants if "SUMMARY: " in lines[index]), None)
@@ -131,6 +135,16 @@ def _headless(lines: Sequence[str]) -> Iterator[Trace]:
     _read_body(trace, lines, trace.start, len(lines))
     if trace.frames or summary is not None:
         yield trace
+
+
+def _bare_stack(lines: Sequence[str]) -> Iterator[Trace]:
+    for stack in find_stacks(symbolizer_frame, lines):
+        line = lines[stack.start]
+        if len(stack.frames) > 1 and _BARE_FRAME.match(line) and not gdb_frame(line):
+            trace = trace_of("asan", None, Evidence.FRAMES, stack.start, stack.end)
+            trace.frames = stack.frames
+            yield trace
+            return
 
 
 def _read_body(trace: Trace, lines: Sequence[str], start: int, end: int) -> None:
@@ -175,4 +189,4 @@ def _sizes(text: str) -> str | None:
     return None
 
 
-FORMAT = Format((_BANNER, _UNDEFINED, _SUMMARY, _LEAK, _ACCESS, _RACING, _FREED), parse)
+FORMAT = Format((_BANNER, _UNDEFINED, _SUMMARY, _LEAK, _ACCESS, _RACING, _FREED, _FRAME), parse)

@@ -15,7 +15,16 @@ from bot.crash.signals import Cause
 # more, such as the local variables of `bt full`.
 _GAP = 3
 _NUMBERED_GAP = 200
-_LIBC = ("libc.so", "libc-2.", "libpthread", "libthr.", "linux-vdso", "[vdso]", "ld-musl")
+_LIBC = (
+    "libc.so",
+    "libc-2.",
+    "libpthread",
+    "libthr.",
+    "libsystem_platform",
+    "linux-vdso",
+    "[vdso]",
+    "ld-musl",
+)
 _HANDLER_DEPTH = 8
 
 
@@ -122,10 +131,16 @@ def facts_in(text: str, patterns: Iterable[Pattern]) -> dict[str, str]:
 
 def trace_of(key: str, cause: Cause | None, evidence: Evidence, start: int, end: int) -> Trace:
     """A trace that has only its cause of death so far, if that is known."""
-    if cause is None:
-        return Trace(key, "crash", Fault.UNKNOWN, evidence, start, end)
-    facts = {"signal": cause.kind} if cause.kind.startswith("SIG") else {}
-    return Trace(key, cause.kind, cause.fault, evidence, start, end, facts=facts)
+    trace = Trace(key, "crash", Fault.UNKNOWN, evidence, start, end)
+    set_cause(trace, cause)
+    return trace
+
+
+def set_cause(trace: Trace, cause: Cause | None) -> None:
+    if cause:
+        trace.kind, trace.fault = cause.kind, cause.fault
+        if cause.kind.startswith("SIG"):
+            trace.facts["signal"] = cause.kind
 
 
 def attach(trace: Trace, stack: Stack | None) -> None:

@@ -19,7 +19,7 @@ _LANDMARKS = {
     "abort": r"Abort message: ",
 }
 _LANDMARK = Pattern("|".join(f"(?P<{name}>{source})" for name, source in _LANDMARKS.items()))
-_FRAME = Pattern(r"(?:Stack frame )?#\d+ pc (?:0x)?[0-9a-f]+ ?(\S*) ?")
+_FRAME = Pattern(r"(?:(?:Stack )?frame )?#\d+ pc (?:0x)?[0-9a-f]+ ?(\S*) ?")
 _ROUTINE = Pattern(r"Routine (.+?)(?: (?:at|in) (\S+))?")
 _NOTE = Pattern(r" ?\((?:BuildId: \w+|offset 0x[0-9a-f]+|deleted)\)")
 _ABORT = Pattern(r"Abort message: '?(.*?)'?")

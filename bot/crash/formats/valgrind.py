@@ -1,6 +1,7 @@
 """Valgrind: Memcheck's errors and leaks, Helgrind's and DRD's races, and fatal signals."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from bot.crash import signals
@@ -97,6 +98,8 @@ def _error(lines: Sequence[str], stack: Stack) -> Trace | None:
             return trace
         if matching := _ERROR.matching(line):
             _, kind, fault = _ERRORS[matching[0]]
+            if line.startswith("Syscall param"):
+                stack.frames[0] = replace(stack.frames[0], skipped="system call")
             return Trace(
                 "valgrind", kind, fault, Evidence.BANNER, index, stack.end, None, stack.frames
             )

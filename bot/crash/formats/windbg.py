@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from bot.crash import signals
 from bot.crash.formats import debuggers
-from bot.crash.formats.assertions import explain_abort
 from bot.crash.formats.base import Evidence, Format, Trace
 from bot.crash.formats.frames import windows_frame
-from bot.crash.formats.scanning import attach, facts_in, find_lines, find_stacks, trace_of
+from bot.crash.formats.scanning import facts_in, find_lines, find_stacks, trace_of
 from bot.crash.patterns import Pattern
 
 _EXCEPTIONS = (
@@ -36,10 +35,9 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
         return
     index, code = next((pair for pair in fatal if _is_last(lines[pair[0]])), fatal[0])
     trace = trace_of("windbg", signals.from_windows_code(code), Evidence.ERROR, index, index + 1)
-    attach(trace, debuggers.likeliest([s for s in stacks if s.start > index] or stacks))
     trace.facts |= facts_in(lines[index], [_ACCESS]) | {"os": "Windows"}
-    explain_abort(trace, lines, index - debuggers.MESSAGE_REACH, index)
-    yield trace
+    below = [stack for stack in stacks if stack.start > index]
+    yield debuggers.conclude(trace, debuggers.likeliest(below or stacks), lines)
 
 
 def _code(line: str) -> int:
