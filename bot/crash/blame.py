@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from bot.crash.model import Frame
+from bot.crash.model import DISTANT_SYMBOL, NO_SYMBOL, Frame
 from bot.crash.plumbing import Globs, Mode, Rule, rule_for
 from bot.crash.symbols import normalize
 
@@ -13,18 +13,23 @@ MAX_FRAMES = 128
 _MAX_READ = 1024
 _LONGEST_CYCLE = 32
 # A stripped binary's addresses are named after the nearest exported symbol, however far away.
-_HUGE_OFFSET = 0x8000
+_HUGE_OFFSET = 20_000
+_SUSPECT_OFFSET = 4096
 
 _CONFIGURED = Rule("configured as plumbing")
-_UNNAMED = Rule("no symbol")
-_FAR = Rule("too far from its symbol for the name to be trusted")
+_UNNAMED = Rule(NO_SYMBOL)
+_FAR = Rule(DISTANT_SYMBOL)
 
 
 def blame(frames: Sequence[Frame], format_key: str, plumbing: tuple[str, ...]) -> tuple[Frame, ...]:
     """Normalise the names, mark each frame that says nothing with the reason, fold recursion."""
     frames = frames[:_MAX_READ]
     names = [frame.function and normalize(frame.function, format_key) for frame in frames]
-    rules = [_rule(*pair, format_key, plumbing) for pair in zip(frames, names, strict=True)]
+    stripped = _stripped_modules(frames)
+    rules = [
+        _rule(frame, name, _is_far(frame, stripped), format_key, plumbing)
+        for frame, name in zip(frames, names, strict=True)
+    ]
     _extend_boundary(rules)
     if None not in rules and not _hides_culprit(rules):
         rules = [None if rule and rule.mode is Mode.LIBRARY else rule for rule in rules]
@@ -35,19 +40,32 @@ def blame(frames: Sequence[Frame], format_key: str, plumbing: tuple[str, ...]) -
     return tuple(_fold(blamed)[:MAX_FRAMES])
 
 
+def _stripped_modules(frames: Sequence[Frame]) -> set[str | None]:
+    """One huge function may be real. Two in a module show that its names are neighbours'."""
+    far = {(f.module, f.function) for f in frames if f.module and (f.offset or 0) >= _HUGE_OFFSET}
+    modules = [module for module, _ in far]
+    return {module for module in modules if modules.count(module) > 1}
+
+
+def _is_far(frame: Frame, stripped: set[str | None]) -> bool:
+    if not frame.offset or frame.line:
+        return False
+    return frame.offset >= (_SUSPECT_OFFSET if frame.module in stripped else _HUGE_OFFSET)
+
+
 @lru_cache(maxsize=64)
 def _configured(plumbing: tuple[str, ...]) -> Globs:
     return Globs(plumbing)
 
 
 def _rule(
-    frame: Frame, name: str | None, format_key: str, plumbing: tuple[str, ...]
+    frame: Frame, name: str | None, is_far: bool, format_key: str, plumbing: tuple[str, ...]
 ) -> Rule | None:
     if frame.skipped:
         return Rule(frame.skipped)
     if name and plumbing and _configured(plumbing).first(name) is not None:
         return _CONFIGURED
-    trusted = name if (frame.offset or 0) < _HUGE_OFFSET else None
+    trusted = None if is_far else name
     rule = rule_for(format_key, trusted, frame.file, frame.module)
     if trusted:
         return rule

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bot.crash.patterns import PatternSet
+from bot.crash.patterns import PatternFilter
 
 MAX_PARSED = 384 * 1024
 """Characters parsed of any one text. The rest is only searched, which is a hundred times faster."""
@@ -11,7 +11,7 @@ _CHUNK = 16 * 1024
 _AROUND = (0, 1, -1, 2, 3)
 
 
-def excerpt(text: str, triggers: PatternSet) -> str:
+def excerpt(text: str, triggers: PatternFilter) -> str:
     """`text` if it is short; else its two ends, and the surroundings of what the triggers find.
 
     Each trigger's first and last find are kept, the rarest trigger's before the others', so

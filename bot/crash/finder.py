@@ -13,7 +13,7 @@ from bot.crash.formats import load_formats
 from bot.crash.formats.base import Evidence, Format, Trace
 from bot.crash.intent import only_shown, shows_no_death
 from bot.crash.model import Crash, ParseOptions
-from bot.crash.patterns import PatternSet, encode
+from bot.crash.patterns import PatternFilter, encode
 from bot.crash.signature import signature_of
 from bot.crash.told import told_crash
 
@@ -42,18 +42,18 @@ def find_crash(text: str, options: ParseOptions = _DEFAULTS, *, title: str = "")
         for trace in _strongest(wanted)
         if not only_shown(trace, lines) and not shows_no_death(trace, title, text)
     ]
-    if real:
-        crash = _primary(real, lines, options)
-    elif traces or not (crash := _told(text, title)):
+    if traces and not real:
         return None
-    return replace(crash, facts=environment_of(text) | dict(crash.facts))
+    crash = _primary(real, lines, options) if real else _told(text, title)
+    return crash and replace(crash, facts=environment_of(text) | dict(crash.facts))
 
 
 @cache
-def _triggers() -> tuple[PatternSet, list[Format]]:
+def _triggers() -> tuple[PatternFilter, list[Format]]:
     """Every format's triggers in one set, and the format of each."""
-    pairs = [(trigger, format_) for format_ in load_formats() for trigger in format_.triggers]
-    return PatternSet([f"(?m){trigger}" for trigger, _ in pairs]), [format_ for _, format_ in pairs]
+    formats = [format_ for format_ in load_formats() for _ in format_.triggers]
+    sources = [f"(?m){trigger}" for format_ in load_formats() for trigger in format_.triggers]
+    return PatternFilter(sources), formats
 
 
 def _traces(lines: Sequence[str]) -> Iterator[Trace]:
@@ -68,6 +68,8 @@ def _strongest(traces: list[Trace]) -> list[Trace]:
 
 
 def _primary(traces: list[Trace], lines: Sequence[str], options: ParseOptions) -> Crash:
+    if traces[0].frames:
+        traces = [t for t in traces if t.evidence >= min(traces[0].evidence, Evidence.ERROR)]
     candidates = [(trace, _crash(trace, options)) for trace in traces]
     trace, crash = min(candidates, key=lambda pair: (-pair[0].evidence, not pair[1].top))
     used = [trace]

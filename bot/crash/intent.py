@@ -6,10 +6,15 @@ from bot.crash.formats.base import Evidence, Trace
 from bot.crash.patterns import Pattern
 from bot.crash.prose import prose_of
 
-_REQUEST_TITLE = Pattern(
+_IMPERATIVE = Pattern(
     r"(?i)^(?:\S+: |\[[^\]]*\] ?)*(?:add|support|allow|implement|provide|improve|document|make"
-    r"|enable|introduce|expose|remove|rename|refactor|consider|please|how (?:to|do|can)|better)\b"
-    r"|^\W*(?:feature|feat|proposal|rfc|rfe|enhancement|suggestion|idea|docs?|tracking)\b"
+    r"|enable|introduce|expose|remove|rename|refactor|consider|please|need"
+    r"|how (?:to|do|can)|better)\b"
+)
+# "Add to cart crashes" only looks like an order.
+_REPORTING_VERB = Pattern(r"(?i)\b(?:crash(?:es|ed)|seg ?fault(?:s|ed))\b")
+_REQUEST_TITLE = Pattern(
+    r"(?i)^\W*(?:feature|feat|proposal|rfc|rfe|enhancement|suggestion|idea|docs?|tracking)\b"
     r"|feature request|\[(?:feature|proposal|rfc|enhancement|meta)\]|tracking issue"
 )
 _REQUEST_HEADING = Pattern(
@@ -18,8 +23,9 @@ _REQUEST_HEADING = Pattern(
 )
 _WISH = Pattern(
     r"(?i)\b(?:would|'d) be (?:\w+ )?(?:nice|great|good|useful|helpful|handy|cool)\b"
-    r"|\bI(?: would|'d) (?:like|love) (?:to (?:have|see|propose|request|suggest)|an? )|\bI propose\b"
-    r"|\bplease (?:add|consider|support)\b|\b(?:could|can) (?:we|you) (?:add|have|support)\b"
+    r"|\bI(?: would|'d) (?:like|love) (?:to (?:have|see|propose|request|suggest)|an? )"
+    r"|\bI propose\b|\bplease (?:add|consider|support)\b"
+    r"|\b(?:could|can) (?:we|you) (?:add|have|support)\b"
 )
 _CRASH_WORD = Pattern(
     r"(?i)crash|seg(?:mentation)?[ -]?fault|segv|sig(?:abrt|bus|ill|fpe)|\babort|panic|(?-i:\bICE)"
@@ -39,7 +45,7 @@ _WAITING = Pattern(
 _EXPECTATION = Pattern(
     r"(?i)^[#* ]*(?:expected(?: (?:output|results?|behaviou?r))?|what did you expect(?: to see)?"
     r"|what is the expected output|desired (?:output|behaviou?r))[?:* ]*$"
-    r"|\b(?:(?:should|would|could|ought to) (?:\w+ )?(?:print|look|show|read|output|say|report)"
+    r"|\b(?:(?:should|would|could|ought to) (?:\w+ )?(?:print|look|show|read|output|say)"
     r"|expect(?:ed)? (?:to (?:see|get)|(?:it|this) to (?:print|show)|something|output)"
     r"|as (?:expected|intended|designed)|would be (?:nice|great|helpful))\b.*:$"
 )
@@ -53,7 +59,11 @@ def is_request(title: str, prose: str, text: str) -> bool:
     """Whether the text asks for a change rather than reports a failure."""
     if _REQUEST_TITLE.search(title) or _REQUEST_HEADING.search(text):
         return True
-    return _WISH.find(prose) >= 0 and _CRASH_WORD.find(title) < 0
+    if _IMPERATIVE.search(title) and not _REPORTING_VERB.search(title):
+        return True
+    # A wish that follows the report of a crash is for its fix.
+    wish = _WISH.find(prose)
+    return wish >= 0 and _CRASH_WORD.find(title) < 0 and not _REPORTING_VERB.search(prose[:wish])
 
 
 def only_shown(trace: Trace, lines: Sequence[str]) -> bool:

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+NO_SYMBOL = "no symbol"
+DISTANT_SYMBOL = "too far from its symbol for the name to be trusted"
+
 
 class Fault(StrEnum):
     """What went wrong, in terms that do not depend on the tool that noticed."""
@@ -42,6 +45,11 @@ class Frame:
     """How often recursion repeated this frame."""
     skipped: str | None = None
     """Why the frame says nothing about the bug, such as "signal handling"."""
+
+    @property
+    def lacks_symbol(self) -> bool:
+        """Whether the frame may be the program's own but has no name that can be trusted."""
+        return self.skipped in (NO_SYMBOL, DISTANT_SYMBOL)
 
 
 @dataclass(frozen=True, slots=True)

@@ -156,6 +156,12 @@ class Pattern:
         start = self._run(_ANYWHERE, data, 0, len(data))[0][0]
         return start if start <= 0 or len(data) == len(text) else len(data[:start].decode())
 
+    def length(self, text: str) -> int:
+        """How many characters at the start of `text` match: 0 if none do."""
+        data = text.encode("utf-8", "replace")
+        end = self._run(_AT_START, data, 0, len(data))[0][1]
+        return max(end, 0) if end <= 0 or len(data) == len(text) else len(data[:end].decode())
+
     def _scan(self, data: bytes) -> Iterator[_Spans]:
         run, position, size = self._run, 0, len(data)
         while position <= size:
@@ -189,3 +195,22 @@ class PatternSet:
     def matching(self, text: str) -> list[int]:
         """The indexes of the patterns that occur in `text`, ascending."""
         return sorted(self._compiled.Match(encode(text)))
+
+
+class PatternFilter(PatternSet):
+    """A `PatternSet` for long texts and loose patterns.
+
+    One automaton for many patterns with `.*` has more states than RE2 can cache, and then runs
+    a hundred times slower. This looks for their literal words, and tries only those it finds.
+    """
+
+    @cached_property
+    def _compiled(self) -> Any:
+        compiled = re2.Filter()
+        for source in self._sources:
+            compiled.Add(source, _options())
+        compiled.Compile()
+        return compiled
+
+    def matching(self, text: str) -> list[int]:
+        return sorted(self._compiled.Match(encode(text)) or ())

@@ -1,5 +1,6 @@
 """Function names in one spelling, whichever tool printed them."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 import multi_demangle
@@ -17,8 +18,10 @@ _DECORATION = Pattern(
     r"(?:\.(?:cold|isra|part|constprop|llvm|lto_priv|localalias|__uniq|specialized)(?:\.\w+)*)+"
     r"|\.\d+$|@@?[A-Za-z][\w.]*$| ?\[(?:clone |abi:)[^\]]*\]|\[[0-9a-f]{4,16}\]"
     r"|::h[0-9a-f]{16}\w*|::[0-9a-f]{16}\b|::v\d+\.\d+.*| \(\.[\w.]+\)$"
-    r"|^(?:(?:non-)?virtual|covariant return) thunk to "
+    r"|^(?:(?:non-)?virtual|covariant return) thunk to |\$(?:UNIX2003|NOCANCEL|VARIANT|INODE64).*"
 )
+_THUNK = Pattern(r"\{virtual override thunk\(\{.*?\}, (.*)\)\}")
+_VERBATIM_ENDS = ("<signal handler called>", "(below main)", ".<init>", ".<clinit>")
 _RUST_ESCAPE = Pattern(r"_?\$LT\$|_?\$u[0-9a-f]{2}\$|\$(?:GT|RF|BP|LP|RP|C|SP)\$|\.\.")
 _RUST_ESCAPES = {
     "LT": "<", "GT": ">", "RF": "&", "BP": "*", "LP": "(", "RP": ")", "C": ",", "SP": "@"
@@ -66,6 +69,8 @@ def _native(name: str) -> str:
     """C, C++, Rust, Swift and Objective-C, which share stacks."""
     if "::h" not in name and _PLAIN.fullmatch(name):
         return name
+    if name.endswith(_VERBATIM_ENDS) or name.startswith("Swift runtime failure"):
+        return name
     if name.startswith(("-[", "+[")):
         return name[: name.find("]") + 1] or name
     if ".(*" in name:
@@ -73,7 +78,8 @@ def _native(name: str) -> str:
     if not name.startswith("?"):
         name = _DECORATION.sub("", name)
     if (demangled := demangle(name)) != name:
-        name = _DECORATION.sub("", demangled)
+        thunk = _THUNK.fullmatch(demangled)
+        name = _DECORATION.sub("", thunk[1] if thunk else demangled)
     if "$LT$" in name or "$u" in name:
         name = _RUST_ESCAPE.sub(lambda found: _rust_character(found[0]), name)
     if " " in name:
@@ -86,25 +92,16 @@ def _rust_character(escape: str) -> str:
     return "::" if code == ".." else _RUST_ESCAPES.get(code) or chr(int(code[1:], 16))
 
 
-def _self_type(name: str) -> str:
+def _self_type(name: str, depth: int = 0) -> str:
     """Rewrite Rust's `<T as Trait>::m` and `<T>::m` as `T::m`."""
-    for _ in range(4):
-        if not name.startswith("<"):
-            break
-        depth = 0
-        tokens = _tokens(name.replace("->", ""), "<>")
-        for index, token in enumerate(tokens):
-            depth += (token == "<") - (token == ">")
-            if depth == 0:
-                break
-        inside, rest = "".join(tokens[1:index]), "".join(tokens[index + 1 :])
-        if not rest.startswith("::"):
-            break
-        if not inside.startswith("<"):
-            inside = _outside("<>", inside).partition(" as ")[0].split(" for ")[-1]
-            inside = inside.split(" + ")[0].rpartition(" ")[2].strip("&*[]()")
-        name = inside + rest
-    return name
+    if not name.startswith("<") or depth > 8:
+        return name
+    inside, rest = _first_bracket(name.replace("->", ""))
+    if not rest.startswith("::"):
+        return name
+    self_type = _outside("<>", _self_type(inside, depth + 1)).partition(" as ")[0]
+    self_type = self_type.split(" for ")[-1].split(" + ")[0]
+    return self_type.rpartition(" ")[2].strip("&*[]()") + rest
 
 
 def _bare_name(name: str) -> str:
@@ -138,10 +135,14 @@ def _hide(atom: str, atoms: list[str]) -> str:
     return chr(0xE000 + atoms.index(atom)) if atom in atoms else ""
 
 
-def _tokens(text: str, brackets: str) -> list[str]:
-    for bracket in brackets:
-        text = text.replace(bracket, f"\0{bracket}\0")
-    return [token for token in text.split("\0") if token]
+def _first_bracket(name: str) -> tuple[str, str]:
+    """What the opening `<` of `name` encloses, and what follows its `>`."""
+    pieces, depth = name.split(">"), 0
+    for count, piece in enumerate(pieces, 1):
+        depth += piece.count("<") - 1
+        if depth == 0:
+            return ">".join(pieces[:count])[1:], ">".join(pieces[count:])
+    return name, ""
 
 
 def _outside(brackets: str, text: str, mark: str = "") -> str:
@@ -181,9 +182,10 @@ def _dotnet(name: str) -> str:
         name = _DOTNET_GENERICS.sub("", name)
     if "<" in name:
         # `Outer+<Run>d__3` is a name that the compiler made; `List<T>` has a type parameter.
-        for separator in ".+/:<":
+        name = "." + name
+        for separator in ".+/:\x01":
             name = name.replace(separator + "<", separator + "\x01")
-        name = _outside("<>", name).replace("\x01", "<")
+        name = _outside("<>", name[1:]).replace("\x01", "<")
     return name.rpartition(" ")[2]
 
 
@@ -193,4 +195,10 @@ def _node(name: str) -> str:
     return _NODE_DECORATION.sub("", name) if " " in name else name
 
 
-_LANGUAGES = {"go": _go, "java": _java, "dotnet": _dotnet, "node": _node, "python": str}
+_LANGUAGES: dict[str, Callable[[str], str]] = {
+    "go": _go,
+    "java": _java,
+    "dotnet": _dotnet,
+    "node": _node,
+    "python": str,
+}

@@ -61,7 +61,8 @@ _UNREAL = Pattern(
     r"(?i)\b(?:no|not|never|without|nor|n't|\w+n't|instead of|rather than|no longer|used to|avoids?"
     r"|prevents?|would|could|might|may|should|potential(?:ly)?|possibl[ey]|in case|unless|otherwise"
     r"|risks?|whether|expect(?:ed)?|previously|fix(?:ed|es)|simulate|detect|handle|catch|recover"
-    r"|document|suppose|imagine)\b(?: \S+){0,4} (?:crash|seg|sig|(?-i:ICE)|panic|core|assert)"
+    r"|document|suppose|imagine|theoretically|in theory|or even|before it)\b"
+    r"(?: \S+){0,5} (?:crash|seg|sig|(?-i:ICE)|panic|core|assert)"
     r"|\b(?:if|when|whenever|after|once|until) (?:\S+ ){1,3}(?:crash|seg ?fault)(?:es|ed|s)\b"
     r"|\b(?:browser|firefox|chrome|computer|machine|laptop|pc|os|disk|market|car) (?:\w+ )?crash"
 )
@@ -138,9 +139,9 @@ def _statements(prose: str) -> Iterator[str]:
     if _STATEMENT.find(prose.replace("\n", " ")) < 0:
         return
     for sentence in _SENTENCE_END.split(prose):
-        if len(sentence) <= _MAX_SENTENCE and _STATEMENT.find(_TOPIC.sub(" ", sentence)) >= 0:
-            if not _UNREAL.search(sentence):
-                yield sentence.strip("-* ")
+        says_so = len(sentence) <= _MAX_SENTENCE and _STATEMENT.search(_TOPIC.sub(" ", sentence))
+        if says_so and not _UNREAL.search(sentence):
+            yield sentence.strip("-* ")
 
 
 def _decode(words: str) -> Told:

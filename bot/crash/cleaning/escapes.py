@@ -47,10 +47,9 @@ _LOG_FIELDS = (
 
 def unescape(text: str) -> str:
     """`text` with LF line ends and without colours, entities or invisible characters."""
+    text = _with_line_feeds(text)
     if '{"' in text or _QUOTED_BREAK.search(text):
-        text = "\n".join(map(_unquote, text.split("\n")))
-    if "\r" in text:
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+        text = _with_line_feeds("\n".join(map(_unquote, text.split("\n"))))
     if "&" in text:
         text = _decode_entities(text)
     if "[" in text:
@@ -59,6 +58,12 @@ def unescape(text: str) -> str:
         for character, plain in _LOOKALIKES.items():
             text = text.replace(character, plain)
     return text.replace("\0", "")
+
+
+def _with_line_feeds(text: str) -> str:
+    if "\r" not in text:
+        return text
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _decode_entities(text: str) -> str:

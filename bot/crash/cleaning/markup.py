@@ -4,7 +4,7 @@ from bot.crash.patterns import Pattern
 
 # Only tags that people wrap output in: `<module>` and `vector<int>` must stay.
 _BLOCK_TAG = Pattern(
-    r"(?i)<br ?/?>\n?|<summary>.*?</summary>"
+    r"(?i)<br ?/?>\n?|<summary>[^<]*</summary>"
     r"|</?(?:details|summary|pre|blockquote|div|table|tbody|tr|td)(?: [a-z-]+(?:=[^<>\n]*)?)?>"
     r"|(?-i:</?p>)"
 )
@@ -18,11 +18,12 @@ _LINKED_NUMBER = Pattern(
 )
 _MAY_LINK_NUMBER = Pattern(r"#\d+\]\(http|(?:\w#|/issues/|/pull/)\d+ +0x")
 _BACKSLASHED = Pattern(r"\\_\\_|\\#\d|\w\\<|\\\[0x|\(\\\*|[a-z]\\_[a-z]+\\_")
+_PROJECT_SUFFIX = Pattern(r"(?m) \[[^\[\]\n]+\.\w*proj\]$")
 _PUNCTUATION = "_*#<>[]()`|~"
 _FENCE = Pattern(r"(?:```+|~~~+) ?[\w+#-]*$|\{(?:code|noformat)[^}]*\}$|\[/?code\]$")
 # What a compiler's test expects it to print.
 _TEST_DIRECTIVE = Pattern(r"(?://|;|#) ?(?:[A-Z0-9-]*CHECK[A-Z0-9-]*:|error-pattern:|~)")
-_EDGES = frozenset("`~*{[/;#")
+_EDGES = ("`", "~~~", "**", "{code", "{noformat", "[code]", "[/code]", "//", "; ", "# ")
 
 
 def without_comments(text: str) -> str:
@@ -37,25 +38,25 @@ def strip_tags(text: str) -> str:
     return _INLINE_TAG.sub("", _BLOCK_TAG.sub("\n", without_comments(text)))
 
 
-def strip_links(text: str) -> str:
-    """Undo what Markdown editors add inside a line."""
+def strip_additions(text: str) -> str:
+    """Undo what Markdown editors add inside a line, and MSBuild at its end."""
     if _MAY_LINK_NUMBER.search(text):
         text = _LINKED_NUMBER.sub(lambda found: "#" + "".join(found.groups()), text)
     if "\\" in text and _BACKSLASHED.search(text):
         for character in _PUNCTUATION:
             text = text.replace("\\" + character, character)
+    if "proj]" in text:
+        text = _PROJECT_SUFFIX.sub("", text)
     return text
 
 
 def strip_edges(lines: list[str]) -> list[str]:
     """Blank the fences, and remove emphasis and code marks from the ends of lines."""
-    return [
-        _bare(line) if line and (line[0] in _EDGES or line[-1] == "`") else line for line in lines
-    ]
+    return [_bare(line) if line.startswith(_EDGES) or line[-1:] == "`" else line for line in lines]
 
 
 def _bare(line: str) -> str:
-    if line[0] in "/;#" and ("CHECK" in line or line[0] == "/") and _TEST_DIRECTIVE.match(line):
+    if line[0] in "/;#" and _TEST_DIRECTIVE.match(line):
         return ""
     # Python underlines an expression with tildes too, and loses nothing by this.
     if line[0] in "`~{[" and _FENCE.match(line):

@@ -9,12 +9,18 @@ from bot.crash.patterns import Pattern
 _NARROWEST = 40
 _TERMINAL_WIDTHS = frozenset({79, 80, 100, 119, 120, 132})
 _SKELETON = str.maketrans("", "", "0123456789abcdef")
-_MAX_PIECES = 16
+# Go and GCC give each frame two lines, and such pairs are often of one length.
+_ENDS_IN_PLACE = Pattern(r"^\s*\S+:\d+(?: \+0x\w+)?(?: [fsp][pc]=0x\w+)*$")
+_STARTS_WITH_PLACE = Pattern(r"(?:/|[A-Za-z]:|\.\./)\S+:\d+(?: \+0x|$)")
+_MAX_PIECES = 24
+_FRAME_OPENINGS = ("at", "#", "File", "==", "frame #")
+_SENTENCE = Pattern(r"[A-Z][a-z']*,? (?:[a-z']+,? ){2}[a-z]")
 # The first words of a frame, with all the rest pushed to the next line.
 _STUB = Pattern(r"(?:at )*at|at \(wrapper [\w-]+\)|#\d+ 0x[0-9a-f]+(?: in)?|File")
 _TAIL = Pattern(
     r"(?:at|from) (?:\S+:\d+|\S*[/\\]\S+|\S+\.(?:so|dll|dylib)[.\d]*)$|\[0x[0-9a-f]+\] in"
     r"|in \S*[/\\<].*:(?:line )?\d+$|\([\w.<>\[\]&`/]*[ ,)=]|<0x[0-9a-f]+|line \d+, in |in \S+$"
+    r"|/\S+:\d+$|\(\S+(?::\d+|\+0x[0-9a-f]+)\)|const(?: /|$| \()"
 )
 
 
@@ -39,7 +45,7 @@ def join_cut_lines(lines: list[str]) -> list[str]:
 def _terminal_width(lines: list[str]) -> int | None:
     """A length that several different lines have and no line of a trace exceeds."""
     counts = Counter(map(len, lines))
-    repeated = [width for width, count in counts.items() if count > 1 and width >= _NARROWEST]
+    repeated = [w for w, count in counts.items() if w >= _NARROWEST and count >= _proof_needed(w)]
     for width in sorted(repeated, reverse=True)[:2]:
         if any(len(line) > width and _holds_start(line) for line in lines):
             return None
@@ -47,15 +53,22 @@ def _terminal_width(lines: list[str]) -> int | None:
             line.translate(_SKELETON)
             for line, following in pairwise(lines)
             if len(line) == width and not following.startswith(("  ", "\t", "at "))
+            if not _ENDS_IN_PLACE.search(line) and not _STARTS_WITH_PLACE.length(following)
             if _may_continue(following) and not _is_row(line, following)
         }
-        if len(cut) >= (2 if width in _TERMINAL_WIDTHS else 3):
+        if len(cut) >= _proof_needed(width):
             return width
     return None
 
 
+def _proof_needed(width: int) -> int:
+    return 2 if width in _TERMINAL_WIDTHS else 3
+
+
 def _is_row(line: str, following: str) -> bool:
-    """Whether both are rows of a table, such as registers, and so of one length by design."""
+    """Whether `line` has its length by design: a ruler, or a row above one like it."""
+    if line[:3] == following[:3] or len(set(line.rstrip()[-3:])) == 1:
+        return True
     columns = [index for index, character in enumerate(line) if character in " ="]
     return len(columns) > 1 and all(following[i : i + 1] == line[i] for i in columns[:4])
 
@@ -70,18 +83,23 @@ def _may_continue(line: str) -> bool:
 
 def mend(lines: list[str], starts: list[int]) -> list[str]:
     """Undo double spacing, wrapping between words and lost line breaks."""
-    kept = _single_spaced(lines, starts)
-    if len(kept) < len(lines):
+    if padding := _padding(lines, starts):
+        kept = [index for index in range(len(lines)) if index not in padding]
         lines, starts = [lines[i] for i in kept], [starts[i] for i in kept]
     mended: list[str] = []
     index = 0
     while index < len(lines):
         line, start = lines[index], starts[index]
         end = index + 1
-        if end < len(lines) and starts[end] != 0 and lines[end] and line[:1] in ("a", "#", "F"):
+        if (
+            end < len(lines)
+            and starts[end] != 0
+            and lines[end]
+            and line.startswith(_FRAME_OPENINGS)
+        ):
             end = _frame_end(lines, starts, index)
             line = " ".join(lines[index:end])
-        if start > 0 or (start == 0 and (" at " in line or " #" in line or " File " in line)):
+        if start > 0 or (start == 0 and _may_hold_more(line)):
             mended += _split_frames(line)
         else:
             mended.append(line)
@@ -89,8 +107,8 @@ def mend(lines: list[str], starts: list[int]) -> list[str]:
     return mended
 
 
-def _single_spaced(lines: list[str], starts: list[int]) -> list[int]:
-    """The indexes left once every stretch of a trace with a blank after each line is closed up."""
+def _padding(lines: list[str], starts: list[int]) -> set[int]:
+    """The blank lines in each stretch of a trace that has one after every line."""
     filled = [index for index, line in enumerate(lines) if line]
     stretches: list[list[int]] = [[]]
     for before, after in pairwise(filled):
@@ -101,42 +119,54 @@ def _single_spaced(lines: list[str], starts: list[int]) -> list[int]:
             stretches[-1].append(before)
     dropped: set[int] = set()
     for stretch in stretches:
-        if len(stretch) >= 4 and sum(starts[index] == 0 for index in stretch) >= 1:
-            dropped.update(index + 1 for index in stretch)
-    return [index for index in range(len(lines)) if index not in dropped]
+        if len(stretch) >= 4 and any(starts[index] == 0 for index in stretch):
+            dropped.update(i + 1 for i in stretch if not _is_sentence(lines, starts, i + 2))
+    return dropped
+
+
+def _is_sentence(lines: list[str], starts: list[int], index: int) -> bool:
+    return starts[index] != 0 and _SENTENCE.length(lines[index]) > 0
 
 
 def _frame_end(lines: list[str], starts: list[int], first: int) -> int:
     """Where the frame that begins at `first` ends. One that was cut off takes in nothing."""
     text = lines[first]
     is_stub = len(text) < 40 and _STUB.fullmatch(text) is not None
-    if not is_stub and starts[first] != 0 and not text.startswith("at "):
+    is_frame = starts[first] == 0 and (text[0] != "=" or " 0x" in text[:20])
+    if not (is_stub or is_frame or text.startswith("at ")):
         return first + 1
     end = first + 1
     for index in range(first + 1, min(first + _MAX_PIECES, len(lines))):
         line = lines[index]
-        is_open = is_stub or text.count("(") > text.count(")") or text.endswith((" in", " at", ","))
-        if not line or starts[index] == 0 or not (is_open or _is_tail(text, line)):
+        if not line or starts[index] == 0 or not (is_stub or _continues(text, line)):
             break
         text, is_stub = f"{text} {line}", False
-        if text.count("(") <= text.count(")"):
+        if not _is_open(text):
             end = index + 1
     return end
 
 
-def _is_tail(frame: str, line: str) -> bool:
-    """Whether `line` holds the arguments or the place that `frame` lacks."""
-    if line[0] not in "af[i(<l" or (frame.startswith("at ") and line.startswith("at ")):
+def _is_open(frame: str) -> bool:
+    if frame.count("(") > frame.count(")"):
+        return True
+    return frame.count("<") > frame.count(">") and "operator" not in frame
+
+
+def _continues(frame: str, line: str) -> bool:
+    """Whether `line` holds the name, the arguments or the place that `frame` lacks."""
+    if _is_open(frame) or frame.endswith((" in", " at", ",", " from", " void")):
+        return True
+    if frame[-1].isdigit() and ":" in frame[-12:]:
         return False
-    return (line[0] != "(" or not frame.endswith(")")) and _TAIL.match(line) is not None
+    return not (frame.startswith("at ") and line.startswith("at ")) and _TAIL.length(line) > 0
+
+
+def _may_hold_more(line: str) -> bool:
+    return " #" in line or " File " in line or (" at " in line and line[0] != "#")
 
 
 def _split_frames(line: str) -> list[str]:
-    if (
-        frame_start().find(line[1:]) < 0
-        or line.startswith(("|", "E "))
-        or line[1:3] in ("XE", "XM")
-    ):
+    if line.startswith(("|", "E ")) or line[1:3] in ("XE", "XM"):
         return [line]
     cuts = [found.start() for found in frame_start().finditer(line)]
     pieces = (line[start:end].strip() for start, end in pairwise([0, *cuts, len(line)]))

@@ -1,0 +1,86 @@
+"""Time `find_crash` beside ClusterFuzz's stack parser, on the same bodies in one run.
+
+    python -m benchmarks.analysis [EXPORT...] [--every N] [--peer-env DIR]
+
+An export holds one issue a line (`.jsonl` or `.jsonl.gz`), as `crashbot replay` reads; only the
+bodies in which we find a trace are timed, since those cost us the most. With no export, the
+golden traces are. ClusterFuzz is installed into an environment of its own on first use.
+
+Each parser runs in a fresh process, which reads every body once. So both pay for compiling
+their patterns, and no cache has seen a body before.
+"""
+
+import argparse
+import gzip
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from bot.crash import find_crash
+
+ROOT = Path(__file__).parents[1]
+ROUNDS = 3
+OURS = "from bot.crash import find_crash as parse"
+PEERS = "from clusterfuzz.stacktraces import StackParser; parse = StackParser().parse"
+TIMER = """
+import json, sys, time
+bodies = json.load(sys.stdin)
+start = time.process_time()
+for body in bodies:
+    parse(body)
+print(time.process_time() - start)
+"""
+
+
+def read_bodies(exports: list[Path]) -> Iterator[str]:
+    if not exports:
+        paths = sorted((ROOT / "tests/crash/golden").glob("*.txt"))
+        yield from (path.read_text(encoding="utf-8") for path in paths)
+    for export in exports:
+        opener = gzip.open if export.suffix == ".gz" else open
+        with opener(export, "rt", encoding="utf-8") as lines:
+            yield from (json.loads(line)["body"] or "" for line in lines)
+
+
+def peer_python(environment: Path) -> Path:
+    python = environment / "bin/python"
+    if not python.exists():
+        install = [str(python), "-m", "pip", "install", "--quiet"]
+        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+        subprocess.run([*install, "requests", "PyYAML", "six", "protobuf==3.20.3"], check=True)
+        subprocess.run([*install, "--no-deps", "clusterfuzz==2.6.0"], check=True)
+    return python
+
+
+def cpu_seconds(python: Path | str, setup: str, bodies: list[str]) -> float:
+    command = [str(python), "-c", setup + TIMER]
+    return float(subprocess.check_output(command, input=json.dumps(bodies), text=True))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("exports", nargs="*", type=Path)
+    parser.add_argument("--every", type=int, default=1, help="take only every Nth issue")
+    default_env = Path(tempfile.gettempdir(), "crashbot-clusterfuzz")
+    parser.add_argument("--peer-env", type=Path, default=default_env)
+    arguments = parser.parse_args()
+
+    sample = list(read_bodies(arguments.exports))[:: arguments.every]
+    bodies = [body for body in sample if (crash := find_crash(body)) and crash.format]
+    peer = peer_python(arguments.peer_env)
+    rounds = [
+        (cpu_seconds(sys.executable, OURS, bodies), cpu_seconds(peer, PEERS, bodies))
+        for _ in range(ROUNDS)
+    ]
+    ours, theirs = (min(times) * 1000 / len(bodies) for times in zip(*rounds, strict=True))
+    print(f"{len(bodies)} bodies of {sum(map(len, bodies)) // len(bodies)} characters on average")
+    print(f"crashbot     {ours:6.2f} ms of CPU a body (best of {ROUNDS})")
+    print(f"ClusterFuzz  {theirs:6.2f} ms")
+    print(f"ratio        {theirs / ours:6.1f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""Time and memory of the whole `crashbot analyze` command, from one report up to its limit.
+
+    python -m benchmarks.large_inputs [SHAPE...]
+
+The hostile shapes aim at whatever might take more than linear time. Exits with 1 if a 10 MB
+input takes over 2 s or 300 MB, or one report over 0.5 s.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+GOLDEN = Path(__file__).parents[1] / "tests/crash/golden"
+# 0.35 MB is just short enough to be parsed whole, which makes it the dearest size a byte.
+SIZES_MB = (0.35, 2.5, 10, 24.9)
+REPORT = """\
+==71==ERROR: AddressSanitizer: heap-use-after-free on address 0x602000000010
+    #0 0x55d0c0a011f3 in cart_total /src/cart.c:41:12
+    #1 0x55d0c0a012a7 in checkout /src/checkout.c:88:9
+"""
+LOG_LINE = "2031-04-05T10:20:30.1234567Z worker-1  | [ 42%] Building CXX object src/cart.cpp.o\n"
+
+Shape = Callable[[int], str]
+
+
+def repeated(unit: str) -> Shape:
+    return lambda size: unit * (size // len(unit.encode()))
+
+
+def around_report(unit: str) -> Shape:
+    return lambda size: REPORT.join([repeated(unit)(size // 2) + "\n"] * 2)
+
+
+def shapes() -> dict[str, Shape]:
+    every_format = "\n".join(p.read_text(encoding="utf-8") for p in sorted(GOLDEN.glob("*.txt")))
+    return {
+        "build-log": around_report(LOG_LINE),
+        "coloured-log": around_report("\x1b[32mok\x1b[0m \x1b[1mtest_cart\x1b[0m\n"),
+        "unicode-log": around_report("テスト成功 é ✔ 😀\n"),
+        "blank-lines": around_report("\n"),
+        "one-word": repeated("a"),
+        "one-line-of-frames": repeated("at Shop.Cart.Add(Int32 id) "),
+        "open-brackets": repeated("#1 0x1 in f<(["),
+        "entities": repeated("&amp;lt;<b>"),
+        "many-traces": repeated(REPORT),
+        "every-format": lambda size: (every_format * (size // len(every_format) + 1))[
+            : size - 9999
+        ],
+        "banner-every-line": repeated("panic: x Stack dump: Fatal error. FATAL ERROR: x\n"),
+        "endless-stack": repeated("\tat shop.Tree.walk(Tree.java:9)\n"),
+        "near-misses": repeated("goroutine 1 #1 0x1 in at llvm assertion Exception thrown at \n"),
+        "talk": repeated("It would not crash if the app crashes. "),
+    }
+
+
+def measure(text: str, folder: Path) -> tuple[float, float]:
+    """The CPU seconds and peak megabytes of one run."""
+    path = folder / "input.txt"
+    path.write_text(text, encoding="utf-8")
+    # A child starts out with its parent's peak memory, so a small shell stands in between.
+    command = ["sh", "-c", '"$@"; exit $?', "sh", sys.executable, "-m", "bot", "analyze", str(path)]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"analyze failed with status {status}")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        start_up = min(measure(REPORT, folder)[0] for _ in range(5))
+        print(f"{'one report':20}{start_up:6.2f} s of CPU\n")
+        print(" " * 20 + "".join(f"{size:>13} MB" for size in SIZES_MB))
+        within_targets = start_up <= 0.5
+        for label, shape in shapes().items():
+            if label in sys.argv[1:] or not sys.argv[1:]:
+                runs = {size: measure(shape(int(size * 1e6)), folder) for size in SIZES_MB}
+                cells = "".join(f"{cpu:6.2f} s{memory:5.0f} MB" for cpu, memory in runs.values())
+                print(f"{label:20}{cells}", flush=True)
+                within_targets &= runs[10][0] <= 2 and runs[10][1] <= 300
+    sys.exit(not within_targets)
+
+
+if __name__ == "__main__":
+    main()
