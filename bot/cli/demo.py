@@ -7,7 +7,7 @@ import sys
 import click
 from rich.console import Console
 
-from bot.demo.history import open_incomplete_reports, seed_history
+from bot.demo.history import open_todays_reports, seed_history
 from bot.demo.narration import Narrator
 from bot.demo.stage import DemoFailed, Stage, staged
 from bot.demo.story import scenes
@@ -53,7 +53,7 @@ def _play(stage: Stage, console: Console, *, with_history: bool) -> None:
         stage.wait_until_idle()
         narrator.tell(scene)
     if with_history:
-        open_incomplete_reports(sandbox, repository)
+        open_todays_reports(sandbox, repository)
         stage.wait_until_idle()
 
 

@@ -76,9 +76,11 @@ def seed_history(sandbox: Sandbox, repository: Repository) -> None:
             sandbox.actor("maintainer", at=_ago(days - 1)).close(issue, duplicate_of=original)
 
 
-def open_incomplete_reports(sandbox: Sandbox, repository: Repository) -> None:
-    """Issues that leave the bot waiting on their reporters."""
+def open_todays_reports(sandbox: Sandbox, repository: Repository) -> None:
+    """One crash that the history knows, and two that leave the bot waiting on the reporter."""
     reporter = sandbox.actor("reporter")
+    body = report("We thought that this had been fixed.", "assertion")
+    reporter.open_issue(repository, "Parser aborts on our vendor bundle", body)
     body = "The shell crashes with a segmentation fault as soon as I start it on my laptop."
     reporter.open_issue(repository, "Segfault on start-up", body)
     body = report("Our release build stops here.", "llvm")

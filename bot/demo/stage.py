@@ -1,8 +1,8 @@
 """A real `crashbot serve`, connected to the stand-in and living in a temporary directory."""
 
 import os
+import re
 import secrets
-import socket
 import subprocess
 import sys
 import tempfile
@@ -10,21 +10,21 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from http import HTTPStatus
-from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+from typing import TypeVar
 
 import bot
 from bot.queue.jobs import Jobs
 from bot.sandbox import Sandbox
 from bot.store.database import connect
 
-LOOPBACK = "127.0.0.1"
 PATIENCE = 120
 """Seconds, for a busy machine."""
 
 # Whatever the user has set for a real deployment must not reach the demo's server.
 _FOREIGN_VARIABLES = ("CRASHBOT_", "DBOS_", "GAE_")
+_LISTENING = re.compile(r'listening on (http://[^"]+)"')
+_T = TypeVar("_T")
 
 
 class DemoFailed(Exception):
@@ -32,62 +32,65 @@ class DemoFailed(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Stage:
-    sandbox: Sandbox
-    port: int
-    admin_token: str
+class Server:
     process: subprocess.Popen[bytes]
     log: Path
-    jobs: Jobs
 
-    @property
-    def url(self) -> str:
-        return f"http://{LOOPBACK}:{self.port}"
+    def wait_until_listening(self) -> str:
+        """Returns its address."""
+        return self.wait("start", lambda: _LISTENING.search(self._output()))[1]
+
+    def wait(self, aim: str, attempt: Callable[[], _T | None]) -> _T:
+        deadline = time.monotonic() + PATIENCE
+        while not (result := attempt()):
+            if self.process.poll() is not None:
+                raise self.failure("stopped")
+            if time.monotonic() > deadline:
+                raise self.failure(f"did not {aim} within {PATIENCE} s")
+            time.sleep(0.05)
+        return result
+
+    def stop(self) -> None:
+        self.process.terminate()
+        try:
+            self.process.wait(timeout=20)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+
+    def failure(self, what: str) -> DemoFailed:
+        last_line = self._output().strip().rpartition("\n")[2]
+        return DemoFailed(f"the server {what}; its log ends: {last_line}")
+
+    def _output(self) -> str:
+        return self.log.read_text("utf-8", "replace")
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    sandbox: Sandbox
+    server: Server
+    jobs: Jobs
+    url: str
+    admin_token: str
 
     def wait_until_idle(self) -> None:
-        self._wait("finish its work", self._is_idle)
+        self.server.wait("finish its work", self._is_idle)
         # Either would pass for the bot's silence.
         if parked := self.jobs.parked():
             raise DemoFailed(f"a job failed: {parked[0].error}")
         if not all(delivery.accepted for delivery in self.sandbox.webhooks.deliveries):
-            raise self._failure("the server refused a webhook")
-
-    def wait_until_healthy(self) -> None:
-        self._wait("start", self._is_healthy)
+            raise self.server.failure("refused a webhook")
 
     def stay_up(self) -> None:
-        self.process.wait()
-        raise self._failure("the server stopped")
-
-    def _wait(self, aim: str, reached: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + PATIENCE
-        while not reached():
-            if self.process.poll() is not None:
-                raise self._failure("the server stopped")
-            if time.monotonic() > deadline:
-                raise self._failure(f"the server did not {aim} within {PATIENCE} s")
-            time.sleep(0.05)
-
-    def _is_healthy(self) -> bool:
-        # Not urllib, which would send even this through the user's proxy.
-        connection = HTTPConnection(LOOPBACK, self.port, timeout=PATIENCE)
-        try:
-            connection.request("GET", "/healthz")
-            return connection.getresponse().status == HTTPStatus.OK
-        except (OSError, HTTPException):
-            return False
-        finally:
-            connection.close()
+        self.server.process.wait()
+        raise self.server.failure("stopped")
 
     def _is_idle(self) -> bool:
         """A job's writes come back as webhooks, which may in turn become jobs."""
         webhooks = self.sandbox.webhooks
         deliveries = len(webhooks.deliveries)
         return webhooks.idle and self.jobs.is_idle() and len(webhooks.deliveries) == deliveries
-
-    def _failure(self, what: str) -> DemoFailed:
-        last_line = self.log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
-        return DemoFailed(f"{what}; its log ends: {last_line}")
 
 
 @contextmanager
@@ -96,23 +99,23 @@ def staged() -> Iterator[Stage]:
     with ExitStack() as stack:
         directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="crashbot-demo-")))
         sandbox = stack.enter_context(Sandbox())
-        port, token, log = _free_port(), secrets.token_urlsafe(18), directory / "server.log"
+        token, log = secrets.token_urlsafe(18), directory / "server.log"
         database_url = f"sqlite:///{directory / 'crashbot.db'}"
         process = subprocess.Popen(
-            [sys.executable, "-m", "bot", "serve", "--host", LOOPBACK, "--port", str(port)],
+            [sys.executable, "-m", "bot", "serve", "--host", "127.0.0.1", "--port", "0"],
             cwd=directory,
             env=_environment(sandbox, database_url, token),
             stdin=subprocess.DEVNULL,
             stdout=stack.enter_context(log.open("wb")),
             stderr=subprocess.STDOUT,
         )
-        stack.callback(_stop, process)
+        server = Server(process, log)
+        stack.callback(server.stop)
+        url = server.wait_until_listening()
+        sandbox.app.webhook_url = f"{url}/webhook"
         engine = connect(database_url)
         stack.callback(engine.dispose)
-        stage = Stage(sandbox, port, token, process, log, Jobs(engine))
-        stage.wait_until_healthy()
-        sandbox.app.webhook_url = f"{stage.url}/webhook"
-        yield stage
+        yield Stage(sandbox, server, Jobs(engine), url, token)
 
 
 def _environment(sandbox: Sandbox, database_url: str, admin_token: str) -> dict[str, str]:
@@ -132,17 +135,3 @@ def _environment(sandbox: Sandbox, database_url: str, admin_token: str) -> dict[
         "CRASHBOT_ADMIN_TOKEN": admin_token,
         "CRASHBOT_PACE_WRITES": "false",
     }
-
-
-def _free_port() -> int:
-    with socket.create_server((LOOPBACK, 0)) as probe:
-        return int(probe.getsockname()[1])
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    process.terminate()
-    try:
-        process.wait(timeout=20)
-    except subprocess.TimeoutExpired:
-        process.kill()
-        process.wait()
