@@ -76,8 +76,9 @@ async def _webhook(client: Client) -> AsyncIterator[Check]:
     except NotFound:
         hook = {}
     if not hook.get("url"):
+        # No failure: a server that lacks this endpoint gives the same answer.
         fix = "In the App's settings, make the webhook active and give it this server's URL."
-        yield failure("Webhook", "GitHub shows no active webhook", fix)
+        yield warning("Webhook", "GitHub shows no active webhook", fix)
     elif not hook.get("secret"):
         fix = "In the App's settings, set the secret to that of CRASHBOT_WEBHOOK_SECRET."
         yield failure("Webhook", "the App signs no delivery, so each is refused", fix)

@@ -79,7 +79,7 @@ def test_another_apps_key_is_told_from_a_wrong_address(doctor, sandbox):
 
     assert "key belongs to this App" in advice(doctor(PRIVATE_KEY=stopped.app.private_key), "FAIL")
     assert "ends in /api/v3" in advice(doctor(GITHUB_API_URL=sandbox.url), "FAIL")
-    sandbox.faults.fail("GET", "^/app$", status=503)
+    sandbox.faults.fail("GET", "^/app$", status=503, times=None)
     assert "this machine can reach it" in advice(doctor(), "FAIL")
 
 
@@ -131,7 +131,7 @@ def test_the_webhook_must_exist_and_its_last_delivery_must_have_arrived(doctor, 
     assert "must lead to /webhook" in advice(doctor(), "FAIL")
 
     sandbox.app.webhook_url = None
-    assert "no active webhook" in advice(doctor(), "FAIL")
+    assert "no active webhook" in advice(doctor(), "warn")
 
 
 def test_a_server_without_the_extras_is_no_failure(doctor, sandbox):
