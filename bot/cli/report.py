@@ -6,7 +6,7 @@ from click import style
 
 from bot.crash.model import Crash, Frame
 from bot.triage import wording
-from bot.triage.escape import printable, shorten
+from bot.triage.escape import aligned, printable, shorten
 from bot.triage.plan import Plan
 
 _FRAMES = 8
@@ -27,7 +27,7 @@ def report(name: str, plan: Plan, *, explain: bool) -> Iterator[str]:
         yield from _explanation(crash)
     else:
         stack = wording.stack_lines(crash.frames, _FRAMES)
-        yield from _section("Stack", (shorten(line, _WIDTH) for line in stack))
+        yield from _section("Stack", (aligned(line, _WIDTH) for line in stack))
     labels = (f"{style(printable(each.name), 'cyan')} ({each.reason})" for each in plan.labels)
     yield from _section("Labels", labels)
     yield from _section("Asks for", list(_requests(plan)) or ["Nothing"])

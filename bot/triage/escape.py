@@ -27,6 +27,11 @@ def shorten(value: str, limit: int) -> str:
     return value if len(value) <= limit else value[: limit - 1].rstrip() + "…"
 
 
+def aligned(line: str, limit: int) -> str:
+    """Like `shorten`, but keeps the indentation."""
+    return " " * (len(line) - len(line.lstrip(" "))) + shorten(line, limit)
+
+
 def code(value: object, limit: int = 160) -> str:
     """A code span that its content cannot end."""
     # Renderers give up on very long delimiters.
@@ -44,9 +49,7 @@ def text(value: str, limit: int = 300) -> str:
 
 def block(lines: list[str], width: int = 200) -> str:
     """A fenced block that its lines cannot end."""
-    content = "\n".join(
-        " " * (len(line) - len(line.lstrip(" "))) + shorten(line, width) for line in lines
-    )
+    content = "\n".join(aligned(line, width) for line in lines)
     content = _BACKTICKS.sub(lambda run: run[0][:2], content)
     return f"```text\n{content}\n```"
 

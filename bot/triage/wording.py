@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from bot.crash.model import Crash, Fault, Frame
 from bot.crash.patterns import Pattern
-from bot.triage.config.conditions import is_nameless
 from bot.triage.config.model import COMPONENTS
 from bot.triage.escape import code, text
 from bot.triage.wildcards import matching
@@ -97,13 +96,13 @@ def frame_text(frame: Frame) -> str:
 def _site(crash: Crash) -> Frame | None:
     """The blamed frame, unless it is only the first with a name, below some that have none."""
     top = crash.top_frame
-    first = next((frame for frame in crash.frames if frame is top or is_nameless(frame)), None)
+    first = next((frame for frame in crash.frames if frame is top or frame.lacks_symbol), None)
     return top if first is top else None
 
 
 def _vicinity(crash: Crash) -> str:
     """Where it crashed, for want of a function. A runtime is not blamed for a library."""
-    nameless = next(filter(is_nameless, crash.frames), Frame())
+    nameless = next((frame for frame in crash.frames if frame.lacks_symbol), Frame())
     module = crash.facts.get("module") or nameless.module
     if _component(crash) or not module:
         return _component(crash) or _program(crash)
@@ -135,6 +134,9 @@ def _circumstances(crash: Crash) -> str:
     sentences = [_sentence(_joined(", ", clauses))]
     if state:
         sentences.append(f"{_joined(': ', [state, text(meaning)])}.")
+    if state and facts.get("component") == "jit" and "pass" not in facts:
+        decoder = code(f"java -Xjit:vmstate={facts['vm_state']}")
+        sentences.append(f"{decoder} on the same build decodes it.")
     if crash.top_frame and not site:
         sentences.append(f"The first named frame is {_place(crash.top_frame)}.")
     module = base_name(facts.get("module") or (site or Frame()).module or "")

@@ -61,6 +61,7 @@ def test_no_crash_no_output():
             ),
             ["fault in `nvoglv64.dll`", "is a graphics driver"],
         ),
+        (OPENJ9.replace("501ff", "551ff"), ["perhaps", "`java -Xjit:vmstate=0x000551ff`"]),
         (PYTHON, ["`KeyError` in `total` (`shop.py:9`)"]),
     ],
 )

@@ -155,6 +155,10 @@ def test_what_does_not(text):
     assert Issue(f"{CLANG_FILES}\n{text}").asks() == ["reproducer"]
 
 
+def test_an_absurd_entity_is_just_text():
+    assert Issue(f"{CLANG}&#{'1' * 5000};").asks() == ["reproducer"]
+
+
 def test_a_log_in_a_source_fence_is_no_reproducer():
     assert Issue(CLANG_FILES.replace("```\nStack", "```cpp\nStack")).asks() == ["reproducer"]
 
@@ -262,8 +266,9 @@ def test_a_person_who_asks_wants_something_new():
     assert issue.asks() == []
 
 
-def test_an_edit_answers_a_person_too():
-    issue = Issue(GDB + upload("first.zip"))
+@pytest.mark.parametrize("old", ["", upload("first.zip"), PROGRAM, "https://godbolt.org/z/a "])
+def test_an_edit_answers_a_person_only_if_it_adds_something(old):
+    issue = Issue(GDB + old)
     issue.request("reproducer")
     assert issue.asks() == ["reproducer"]
     issue.edit(issue.thread.body + "\nThanks for looking.")

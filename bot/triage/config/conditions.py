@@ -5,16 +5,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from bot.crash.model import Crash, Frame
+from bot.crash.model import Crash
 from bot.triage.config.fields import FaultKey, FormatKey, Line, Many, Regex, Section, one_of
 from bot.triage.wildcards import matching, search
-
-_NAMELESS = ("no symbol", "too far from its symbol")
-
-
-def is_nameless(frame: Frame) -> bool:
-    """Whether a frame could be the culprit, had it a name that can be trusted."""
-    return frame.skipped.startswith(_NAMELESS) if frame.skipped else not frame.function
 
 
 def stack_quality(crash: Crash) -> str:
@@ -23,7 +16,7 @@ def stack_quality(crash: Crash) -> str:
         return "named"
     if not crash.frames:
         return "none"
-    return "unnamed" if any(map(is_nameless, crash.frames)) else "named"
+    return "unnamed" if any(frame.lacks_symbol for frame in crash.frames) else "named"
 
 
 class Condition(Section):
@@ -99,7 +92,7 @@ class Condition(Section):
         yield "pass", self.pass_, [facts.get("pass")]
         if self.frame or self.path or self.module:
             named = crash.meaningful_frames[: self.depth]
-            top = named or list(filter(is_nameless, crash.frames))[: self.depth]
+            top = named or [frame for frame in crash.frames if frame.lacks_symbol][: self.depth]
             asserted_in = facts.get("location", "").rstrip("0123456789:")
             yield "frame", self.frame, [crash.top, *(frame.function for frame in named)]
             yield "path", self.path, _endings([*(frame.file for frame in top), asserted_in])

@@ -10,7 +10,7 @@ from bot.crash.model import Crash
 from bot.crash.patterns import Pattern
 from bot.triage.config.requests import Item, Supply
 from bot.triage.escape import code
-from bot.triage.requests.links import linked
+from bot.triage.requests.links import Link, linked
 from bot.triage.requests.source import pasted_source
 from bot.triage.thread import Thread
 from bot.triage.wildcards import matching, search
@@ -53,13 +53,13 @@ class _Post:
     by_reporter: bool
 
     @cached_property
-    def links(self) -> list[tuple[Supply | None, str | None]]:
+    def links(self) -> list[Link]:
         links = linked(self.text)
-        return [link for link in links if self.by_reporter or link[0] not in _REPORTER_ONLY]
+        return [link for link in links if self.by_reporter or link.kind not in _REPORTER_ONLY]
 
     @cached_property
-    def source(self) -> set[Supply]:
-        return pasted_source(self.text) if self.by_reporter else set()
+    def source(self) -> dict[Supply, str]:
+        return pasted_source(self.text) if self.by_reporter else {}
 
 
 class Supplied:
@@ -84,7 +84,7 @@ class Supplied:
             found += self._uploads(item, post)
             found += _of_kinds(item.satisfied_by, post)
             if item.pattern and post.by_reporter and (said := search(item.pattern, post.text)):
-                found.append(Evidence(f"the thread says {code(said, 60)}", post.at, post.text))
+                found.append(Evidence(f"the thread says {code(said, 60)}", post.at, said))
         return found
 
     def waiving(self, item: Item) -> list[Evidence]:
@@ -105,28 +105,30 @@ class Supplied:
         globs = item.files + item.private_files
         printed = [base_name(path) for path in self._crash.files] if self._crash else []
         stems = tuple(name.rpartition(".")[0] for name in printed if matching(globs, [name]))
-        for kind, name in post.links:
+        for address, kind, name in post.links:
             # Had a file that was read held the trace, the request would no longer apply.
             if not name or (Supply.TRACE in item.satisfied_by and name in self._read):
                 continue
             spellings = _spellings(name)
             if kind in item.satisfied_by or matching(globs + stems, spellings):
-                yield Evidence(code(name, 80), post.at, name)
+                yield Evidence(code(name, 80), post.at, address)
 
 
 def _of_kinds(kinds: tuple[Supply, ...], post: _Post) -> Iterator[Evidence]:
-    present = {kind for kind, upload in post.links if not upload}
-    for kind in kinds:
-        is_code = kind in {Supply.SOURCE, Supply.PROGRAM}
-        if kind in (post.source if is_code else present):
-            yield Evidence(_DESCRIPTIONS[kind], post.at, post.text)
+    for link in post.links:
+        if link.kind and link.kind in kinds and not link.upload:
+            yield Evidence(_DESCRIPTIONS[link.kind], post.at, link.address)
+    for kind in (Supply.SOURCE, Supply.PROGRAM):
+        if kind in kinds and kind in post.source:
+            yield Evidence(_DESCRIPTIONS[kind], post.at, post.source[kind])
 
 
 def _spellings(name: str) -> list[str]:
     """People add `.txt` or `.log` to get a file past GitHub's list of types."""
     names = [name]
-    while names[-1].lower().endswith(_DISGUISES):
-        names.append(names[-1].rpartition(".")[0])
+    for disguise in _DISGUISES:
+        if names[-1].lower().endswith(disguise):
+            names.append(names[-1][: -len(disguise)])
     return names
 
 

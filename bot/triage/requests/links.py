@@ -1,6 +1,7 @@
 """What a link hands over, judged by its address and the words around it."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from bot.crash.patterns import Pattern
@@ -20,6 +21,7 @@ _SAYS_EXAMPLE = Pattern(
 _NAMED_AS_REPRODUCER = Pattern(r"(?i)repro|crash|segfault|(?:^|[-_])(?:bug|ice|issue|mre)")
 _TOOL_OUTPUT = Pattern(r"(?i)\(https?://\S+ [0-9a-f]{7}|bug report|^(?:Compiling|Updating) ")
 _BUILD_ARTIFACT = Pattern(r"(?i)artifact|/job/|dump|diagnostic|crash|repro")
+_CONTEXT = 200
 
 _HOSTS = {
     Supply.PLAYGROUND: (
@@ -47,19 +49,32 @@ _HOSTS = {
 _KNOWN_HOSTS = {kind: Pattern(pattern) for kind, pattern in _HOSTS.items()}
 
 
-def linked(text: str) -> Iterator[tuple[Supply | None, str | None]]:
-    """The kind of each link that supplies something, and the file's name if it is an upload."""
+class Link(NamedTuple):
+    address: str
+    kind: Supply | None
+    upload: str = ""
+    """The file's name, if it was uploaded to GitHub."""
+
+
+def linked(text: str) -> Iterator[Link]:
+    """The uploads, and the other links that supply something."""
     previous = ""
     for line in filter(None, map(str.strip, text.splitlines())):
         for url in _URL.findall(line) if "/" in line else ():
             address = url.split("://", 1)[-1].removeprefix("www.").rstrip(".,;:!?*")
             if upload := _UPLOAD.match(address):
                 name = unquote(upload[1])
-                yield Supply.ARCHIVE if _ARCHIVE.search(name) else None, name
-            elif kind := _kind(address, line, previous):
-                yield kind, None
+                yield Link(address, Supply.ARCHIVE if _ARCHIVE.search(name) else None, name)
+            elif kind := _kind(address, _around(url, line), previous):
+                yield Link(address, kind)
         if not line.startswith("```"):
-            previous = line
+            previous = line[-_CONTEXT:]
+
+
+def _around(url: str, line: str) -> str:
+    """The words near a link. A bound keeps a line of many links from taking quadratic time."""
+    start = line.find(url)
+    return line[max(0, start - _CONTEXT) : start + len(url) + _CONTEXT]
 
 
 def _kind(address: str, line: str, previous: str) -> Supply | None:

@@ -1,7 +1,6 @@
 """Tell source code that someone pasted from the source lines that tools quote in their logs."""
 
 from collections.abc import Iterator
-from html import unescape
 
 from bot.crash.patterns import Pattern
 from bot.triage.config.requests import Supply
@@ -52,17 +51,19 @@ _PROGRAM_LINES = 3
 _LONGEST_LINE = 400
 
 
-def pasted_source(text: str) -> set[Supply]:
-    """`source` for any code, and `program` too if there is enough of it to run."""
+def pasted_source(text: str) -> dict[Supply, str]:
+    """The code, as `source`, and as `program` too if there is enough of it to run."""
     code = list(_code_lines(text))
-    if len(code) >= _PROGRAM_LINES or any(_ENTRY_POINT.search(line) for line, _ in code):
-        return {Supply.SOURCE, Supply.PROGRAM}
-    return {Supply.SOURCE} if any(is_certain for _, is_certain in code) else set()
+    content = "\n".join(line for line, _ in code)
+    if len(code) >= _PROGRAM_LINES or _ENTRY_POINT.search(content):
+        return {Supply.SOURCE: content, Supply.PROGRAM: content}
+    return {Supply.SOURCE: content} if any(is_certain for _, is_certain in code) else {}
 
 
 def _code_lines(text: str) -> Iterator[tuple[str, bool]]:
     """Each line that looks like code, and whether it alone would prove that there is some."""
-    lines = [" ".join(line.split()) for line in unescape(text).splitlines()]
+    text = text.replace("&lt;", "<").replace("&gt;", ">")
+    lines = [" ".join(line.split()) for line in text.splitlines()]
     fence = ""
     for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
         if line.startswith(("```", "~~~")) and not line.lstrip("`").endswith("```"):
