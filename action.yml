@@ -1,0 +1,58 @@
+name: crashbot
+description: Triage crash reports. Labels them, asks for what is missing and links earlier reports.
+branding:
+  icon: alert-octagon
+  color: red
+
+inputs:
+  token:
+    description: A token that may write issues and read contents.
+    default: ${{ github.token }}
+  dry-run:
+    description: With `true`, write nothing and show in the job summary what would be written.
+    default: "false"
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v6
+      with:
+        python-version: "3.13"
+        update-environment: false
+
+    - name: Install crashbot
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        "$PYTHON" -m venv "$RUNNER_TEMP/crashbot-venv"
+        "$RUNNER_TEMP/crashbot-venv/bin/pip" install --quiet \
+          --constraint "$GITHUB_ACTION_PATH/requirements.txt" "$GITHUB_ACTION_PATH"
+        mkdir -p "$RUNNER_TEMP/crashbot-index"
+
+    # An entry cannot be changed, so each save has a new key and the prefix finds the newest.
+    - name: Restore the index
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ runner.temp }}/crashbot-index
+        key: crashbot-index-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: crashbot-index-
+
+    # The event is read from its file, so no issue text passes through the shell.
+    - name: Run crashbot
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+        CRASHBOT_DRY_RUN: ${{ inputs.dry-run }}
+        CRASHBOT_DATABASE_URL: sqlite:///${{ runner.temp }}/crashbot-index/crashbot.db
+      run: |
+        "$RUNNER_TEMP/crashbot-venv/bin/crashbot" action
+
+    # GitHub refuses a save from a run that an issue or a comment started.
+    - name: Save the index
+      if: ${{ !cancelled() && !github.event.issue }}
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/crashbot-index
+        key: crashbot-index-${{ github.run_id }}-${{ github.run_attempt }}

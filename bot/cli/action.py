@@ -1,0 +1,137 @@
+"""`crashbot action`: handle the event of a GitHub Actions job."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+import sqlalchemy as sa
+from pydantic import AwareDatetime, BaseModel, ValidationError
+
+from bot.github import GitHub, TokenCredentials
+from bot.github.attachments import AttachmentFetcher
+from bot.github.errors import GitHubError
+from bot.github.pacing import LocalPacer
+from bot.reconcile.action import ActionRun, Report, Trigger
+from bot.settings import Settings, SettingsError, load_settings
+from bot.store.database import DatabaseError, open_database
+from bot.triage.templating import render
+
+log = logging.getLogger(__name__)
+
+ISSUE_EVENTS = {"issues", "issue_comment"}
+REFRESH_EVENTS = {"schedule", "workflow_dispatch", "push"}
+
+
+class _Repository(BaseModel):
+    id: int
+    full_name: str
+
+
+class _Issue(BaseModel):
+    number: int
+    updated_at: AwareDatetime
+    pull_request: Any = None
+
+
+class _Payload(BaseModel):
+    action: str = ""
+    repository: _Repository | None = None
+    issue: _Issue | None = None
+
+
+@click.command()
+def action() -> None:
+    """Handle one event inside GitHub Actions.
+
+    An issue or a comment is triaged. A schedule, a push or a manual run refreshes the index.
+    """
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("bot").setLevel(logging.INFO)
+    event = _variable("GITHUB_EVENT_NAME")
+    trigger = _trigger(event, _read_payload(Path(_variable("GITHUB_EVENT_PATH"))))
+    if trigger is None:
+        click.echo(f"Nothing to do: this {event} event is not about an issue.")
+        return
+    api_url = _variable("GITHUB_API_URL")
+    credentials = TokenCredentials(_variable("GITHUB_TOKEN"))
+    try:
+        settings = load_settings({**os.environ, "CRASHBOT_GITHUB_API_URL": api_url})
+        with _cache(settings.database_url) as engine:
+            report = asyncio.run(_run(settings, credentials, engine, trigger))
+    except (SettingsError, GitHubError) as error:
+        raise click.ClickException(str(error)) from None
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(summary).open("a", encoding="utf-8") as file:
+            file.write(render("action-summary.md.jinja", report=report, trigger=trigger) + "\n")
+    if trigger.number and (outcome := report.outcomes[trigger.number]).refused:
+        raise click.ClickException(outcome.summary)
+
+
+async def _run(
+    settings: Settings, credentials: TokenCredentials, engine: sa.Engine, trigger: Trigger
+) -> Report:
+    pacer = LocalPacer() if settings.pace_writes else None
+    attachments = AttachmentFetcher(settings.attachment_hosts)
+    async with GitHub(
+        settings.github_api_url, credentials, pacer=pacer, timeout=settings.github_timeout
+    ) as github:
+        client = github.installation()
+        return await ActionRun(client, engine, trigger, attachments, dry_run=settings.dry_run).run()
+
+
+@contextmanager
+def _cache(url: str) -> Iterator[sa.Engine]:
+    with ExitStack() as stack:
+        try:
+            engine = open_database(url)
+        except DatabaseError as error:
+            log.warning("going on without the cached index, which should be deleted: %s", error)
+            folder = stack.enter_context(TemporaryDirectory())
+            engine = open_database(f"sqlite:///{folder}/crashbot.db")
+        # Closing folds SQLite's log into the file before the cache step copies it.
+        stack.callback(engine.dispose)
+        yield engine
+
+
+def _trigger(event: str, payload: _Payload) -> Trigger | None:
+    if event in REFRESH_EVENTS:
+        return Trigger(event, *_repository(payload), datetime.now(UTC))
+    issue = payload.issue
+    if event not in ISSUE_EVENTS or issue is None or issue.pull_request is not None:
+        return None
+    cause = f"{event}.{payload.action}"
+    return Trigger(cause, *_repository(payload), issue.updated_at, issue.number)
+
+
+def _repository(payload: _Payload) -> tuple[int, str]:
+    if payload.repository:
+        return payload.repository.id, payload.repository.full_name
+    # A schedule's payload need not describe the repository.
+    repository_id = _variable("GITHUB_REPOSITORY_ID")
+    if not repository_id.isdecimal():
+        raise click.ClickException("GITHUB_REPOSITORY_ID is not a number")
+    return int(repository_id), _variable("GITHUB_REPOSITORY")
+
+
+def _read_payload(path: Path) -> _Payload:
+    try:
+        return _Payload.model_validate_json(path.read_text("utf-8-sig", errors="replace"))
+    except OSError as error:
+        raise click.ClickException(f"GITHUB_EVENT_PATH ({path}): {error.strerror}") from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"]]))
+        raise click.ClickException(f"GITHUB_EVENT_PATH ({path}): {cause}") from None
+
+
+def _variable(name: str) -> str:
+    if not (value := os.environ.get(name, "").strip()):
+        raise click.ClickException(f"{name} is not set; this command runs inside GitHub Actions")
+    return value

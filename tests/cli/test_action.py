@@ -1,0 +1,188 @@
+"""`crashbot action` as a runner starts it, with a cache that only scheduled runs can save."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import mkdtemp
+
+import pytest
+
+from bot.store.database import open_database
+from bot.store.repositories import Repositories
+from tests.support.github import days_ago
+from tests.support.reconciling import finding, reactions
+from tests.support.reports import QUESTION, sanitizer_report
+
+
+class Runner:
+    def __init__(self, sandbox, repository, folder):
+        self.sandbox = sandbox
+        self.repository = repository
+        self.folder = folder
+        self.cache = folder / "cache.db"
+        self.token = sandbox.actions_token(repository)
+
+    def start(self, event, payload, **variables):
+        job = Path(mkdtemp(dir=self.folder))
+        (job / "event.json").write_text(json.dumps(payload))
+        if self.cache.exists():
+            shutil.copy(self.cache, job / "index.db")
+        inherited = {
+            k: v for k, v in os.environ.items() if not k.startswith(("CRASHBOT_", "GITHUB_"))
+        }
+        environment = {
+            "GITHUB_TOKEN": self.token,
+            "GITHUB_API_URL": self.sandbox.api_url,
+            "GITHUB_EVENT_NAME": event,
+            "GITHUB_EVENT_PATH": str(job / "event.json"),
+            "GITHUB_REPOSITORY": self.repository.full_name,
+            "GITHUB_REPOSITORY_ID": str(self.repository.id),
+            "GITHUB_STEP_SUMMARY": str(job / "summary.md"),
+            "CRASHBOT_DATABASE_URL": f"sqlite:///{job}/index.db",
+            "CRASHBOT_PACE_WRITES": "false",
+        }
+        process = subprocess.Popen(
+            [sys.executable, "-m", "bot", "action"],
+            env=inherited | environment | variables,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        return process, job
+
+    def finish(self, process, job):
+        """The job's summary."""
+        output, _ = process.communicate(timeout=120)
+        assert process.returncode == 0, output
+        return (job / "summary.md").read_text()
+
+    def payload(self, action, issue):
+        render = self.sandbox.world.payloads
+        return {
+            "action": action,
+            "issue": render.issue(issue),
+            "repository": render.repository(self.repository),
+        }
+
+    def opened(self, issue, **variables):
+        return self.finish(*self.start("issues", self.payload("opened", issue), **variables))
+
+    def commented(self, issue):
+        return self.finish(*self.start("issue_comment", self.payload("created", issue)))
+
+    def scheduled(self):
+        process, job = self.start("schedule", {"schedule": "17 */3 * * *"})
+        summary = self.finish(process, job)
+        shutil.copy(job / "index.db", self.cache)
+        return summary
+
+    def file(self, body=None, days=None):
+        reporter = self.sandbox.actor("reporter", at=days and days_ago(days))
+        return reporter.open_issue(self.repository, "It crashes", body or sanitizer_report())
+
+
+@pytest.fixture
+def runner(sandbox, repository, tmp_path):
+    return Runner(sandbox, repository, tmp_path)
+
+
+def test_a_new_issue_is_triaged_and_linked_with_an_empty_cache(runner):
+    old, new = runner.file(days=400), runner.file()
+    summary = runner.opened(new)
+    assert {"crash", "likely duplicate"} <= set(new.label_names)
+    assert f"#{old.number}" in finding(new)
+    assert finding(new) in summary
+    assert "The index holds 2 issues." in summary
+    assert old.comments == []
+
+
+def test_a_stale_cache_is_topped_up_without_reading_the_history_again(runner, sandbox):
+    for days in range(10, 20):
+        sandbox.actor("stranger", at=days_ago(days)).comment(runner.file(QUESTION, 30), "Me too.")
+    assert "10 issues." in runner.scheduled()
+    unseen, new = runner.file(), runner.file()
+    sandbox.requests.clear()
+    runner.opened(new)
+    assert f"#{unseen.number}" in finding(new)
+    assert not any("/issues/5/" in request.path for request in sandbox.requests)
+
+
+def test_an_unfinished_history_does_not_block_triage(runner, sandbox):
+    for _ in range(100):
+        sandbox.actor("stranger", at=days_ago(9)).comment(runner.file(QUESTION, 30), "Me too.")
+    new = runner.file()
+    assert "is not complete" in runner.opened(new)
+    assert finding(new)
+    assert len(sandbox.requests) < 55
+
+
+def test_a_dropped_run_loses_no_command_and_decisions_need_no_cache(runner, sandbox):
+    first, repeat = runner.file(days=9), runner.file()
+    runner.opened(repeat)
+    dropped = sandbox.actor("triager").comment(repeat, f"/not-duplicate #{first.number}")
+    sandbox.actor("stranger").comment(repeat, "Same here.")
+    runner.commented(repeat)
+    assert reactions(dropped) == ["+1"]
+    assert "likely duplicate" not in repeat.label_names
+
+    sandbox.requests.clear()
+    runner.commented(repeat)
+    assert sandbox.bot_writes == []
+
+
+def test_concurrent_runs_leave_one_comment(runner, sandbox):
+    issue = runner.file()
+    stall = sandbox.faults.stall("POST", "/comments$", seconds=100, stored=False)
+    slow = runner.start("issues", runner.payload("opened", issue))
+    assert stall.reached.wait(100)
+    runner.opened(issue)
+    stall.release()
+    runner.finish(*slow)
+    assert len(issue.bot_comments) == 1
+
+
+def test_a_scheduled_run_triages_an_issue_whose_own_run_never_came(runner, sandbox):
+    engine = open_database(f"sqlite:///{runner.cache}")
+    Repositories(engine).record(runner.repository.id, 0, "acme/engine", days_ago(2))
+    engine.dispose()
+    before, missed, fresh = runner.file(days=3), runner.file(days=1), runner.file()
+    runner.scheduled()
+    assert [bool(finding(issue)) for issue in (before, missed, fresh)] == [False, True, False]
+
+
+def test_a_damaged_cache_does_not_block_triage(runner):
+    runner.cache.write_bytes(b"not a database" * 100)
+    issue = runner.file()
+    runner.opened(issue)
+    assert finding(issue)
+
+
+def test_a_dry_run_shows_the_comment_only_in_the_summary(runner, sandbox):
+    assert "AddressSanitizer" in runner.opened(runner.file(), CRASHBOT_DRY_RUN="true")
+    assert sandbox.bot_writes == []
+
+
+def test_a_pull_request_costs_no_request(runner, sandbox, repository):
+    pull = sandbox.actor("reporter").open_issue(repository, "Fix", pull_request=True)
+    process, _ = runner.start("issue_comment", runner.payload("created", pull))
+    assert "Nothing to do" in process.communicate()[0]
+    assert (process.returncode, sandbox.requests) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("payload", "variables", "cause"),
+    [
+        ({}, {"GITHUB_TOKEN": ""}, "GITHUB_TOKEN is not set"),
+        ({}, {"GITHUB_TOKEN": "wrong"}, "401"),
+        ({}, {"GITHUB_EVENT_PATH": "absent.json"}, "No such file"),
+        ({"issue": {"number": "x"}}, {}, "issue.number"),
+    ],
+)
+def test_a_bad_environment_gets_one_line(runner, payload, variables, cause):
+    process, _ = runner.start("schedule", payload, **variables)
+    [line] = process.communicate()[0].splitlines()
+    assert process.returncode == 1
+    assert cause in line
