@@ -11,6 +11,7 @@ from bot.crash.formats.frames import darwin_frame
 from bot.crash.formats.scanning import (
     Report,
     Stack,
+    any_landmark,
     attach,
     facts_in,
     find_reports,
@@ -26,7 +27,7 @@ _LANDMARKS = {
     "thrown": r"(?:Last Exception Backtrace|Application Specific Backtrace 1|throw call stack):",
     "crashed": r"Thread \d* ?:? Crashed:|(?m:^Crashed: \S)",
 }
-_LANDMARK = Pattern("|".join(f"(?P<{name}>{source})" for name, source in _LANDMARKS.items()))
+_LANDMARK = any_landmark(_LANDMARKS)
 _FRAME = r"\d[ \t]+\S+[ \t]+0x[0-9a-f]{8,16} \S.* \+ \d"
 _UNCAUGHT = Pattern(r"uncaught exception '(\w+)'(?:, reason: '(.*[^'\n]))?")
 _EVENT_LOOPS = ("UIApplicationMain", "NSApplicationMain", "-[NSApplication run]")

@@ -8,6 +8,7 @@ from bot.crash.formats.frames import make_frame
 from bot.crash.formats.scanning import (
     Report,
     Stack,
+    any_landmark,
     attach,
     facts_in,
     find_lines,
@@ -26,7 +27,7 @@ _LANDMARKS = {
     "frame": r"Problematic frame:",
     "native": r"Native frames: \(J=",
 }
-_LANDMARK = Pattern("|".join(f"(?P<{name}>{source})" for name, source in _LANDMARKS.items()))
+_LANDMARK = any_landmark(_LANDMARKS)
 _NATIVE_FRAME = Pattern(r"[CV] (?:\[(.+?)\+0x[0-9a-f]+\]|0x[0-9a-f]+) ?(.*?)(?: \((\S+:\d+)\))?")
 _JAVA_FRAME = Pattern(r"[JjA] (?:\d+%? )?(?:[Cc][12] |jvmci )?([\w$./<>+]+)\(")
 _INTERNAL = Pattern(r"Error \((?P<location>.+?:\d+)\), pid=.*\n[# ]*(?P<message>.*)")

@@ -9,6 +9,7 @@ from bot.crash.formats.frames import after_number, base_name, execinfo_frame, ma
 from bot.crash.formats.scanning import (
     Report,
     Stack,
+    any_landmark,
     attach,
     facts_in,
     find_lines,
@@ -32,7 +33,7 @@ _LANDMARKS = {
     "exception": r"1XHEXCPCODE +(?:Signal_Number|Windows_ExceptionCode)",
 }
 _OWN_FRAME = r"\(0x[0-9A-F]+ \[(?:lib)?j9\w+[.+]"
-_LANDMARK = Pattern("|".join(f"(?P<{name}>{source})" for name, source in _LANDMARKS.items()))
+_LANDMARK = any_landmark(_LANDMARKS)
 
 _FRAME = Pattern(
     r"(?:4XENATIVESTACK +)?(.*?) ?\((?:(\S+:\d+), )?0x[0-9A-Fa-f]+(?: \[(.*?)\+0x.*)?\)"

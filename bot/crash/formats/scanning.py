@@ -1,6 +1,6 @@
 """Finding banners, stacks and facts among the lines of a text."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -56,6 +56,11 @@ def find_lines(
         start += text.count("\n", position, found.start())
         position = found.start()
         yield start, found
+
+
+def any_landmark(sources: Mapping[str, str]) -> Pattern:
+    """The pattern for `find_reports`: a group of the given name for each source."""
+    return Pattern("|".join(f"(?P<{name}>{source})" for name, source in sources.items()))
 
 
 def find_reports(

@@ -7,7 +7,14 @@ from bot.crash.formats import debuggers
 from bot.crash.formats.assertions import explain_abort
 from bot.crash.formats.base import Evidence, Format, Trace
 from bot.crash.formats.frames import make_frame
-from bot.crash.formats.scanning import attach, facts_in, find_reports, find_stacks, trace_of
+from bot.crash.formats.scanning import (
+    any_landmark,
+    attach,
+    facts_in,
+    find_reports,
+    find_stacks,
+    trace_of,
+)
 from bot.crash.model import Frame
 from bot.crash.patterns import Pattern
 
@@ -18,7 +25,7 @@ _LANDMARKS = {
     "signal": r"signal \d+ \(SIG[A-Z]+\), (?:code|fault addr) ",
     "abort": r"Abort message: ",
 }
-_LANDMARK = Pattern("|".join(f"(?P<{name}>{source})" for name, source in _LANDMARKS.items()))
+_LANDMARK = any_landmark(_LANDMARKS)
 _FRAME = Pattern(r"(?:(?:Stack )?frame )?#\d+ pc (?:0x)?[0-9a-f]+ ?(\S*) ?")
 _ROUTINE = Pattern(r"Routine (.+?)(?: (?:at|in) (\S+))?")
 _NOTE = Pattern(r" ?\((?:BuildId: \w+|offset 0x[0-9a-f]+|deleted)\)")
