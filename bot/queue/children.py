@@ -7,13 +7,13 @@ timed out, and its children outlive a parent that is killed.
 import contextlib
 import multiprocessing
 import signal
-import threading
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
+from queue import Empty, Full, Queue
 from typing import Any, ParamSpec, TypeVar
 from weakref import WeakSet
 
@@ -21,6 +21,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 TIME_LIMIT = 60.0
+PATIENCE = 2.0
+"""Seconds that a call waits for a busy child before it starts another."""
 
 
 class ChildDied(Exception):
@@ -28,14 +30,15 @@ class ChildDied(Exception):
 
 
 class ChildExecutor(ThreadPoolExecutor):
-    """Each thread hands its call to a child. Children start when they are first needed."""
+    """One child does the work, as each costs memory. Others, up to `children` in all, stand in
+    while it is held up by a slow call."""
 
     def __init__(self, children: int, *, time_limit: float = TIME_LIMIT) -> None:
         super().__init__(children, thread_name_prefix="parser")
         self._time_limit = time_limit
-        self._idle: list[_Child] = []
         self._children: WeakSet[_Child] = WeakSet()
-        self._lock = threading.Lock()
+        self._idle: Queue[_Child] = Queue(maxsize=1)
+        self._idle.put(self._start_child())
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         return super().submit(self._call, partial(fn, *args, **kwargs))
@@ -48,16 +51,26 @@ class ChildExecutor(ThreadPoolExecutor):
         super().shutdown(wait)
 
     def _call(self, call: Callable[[], T]) -> T:
-        with self._lock:
-            child = self._idle.pop() if self._idle else None
-        if child is None or not child.process.is_alive():
-            child = _Child()
-            self._children.add(child)
+        child = self._borrow()
         try:
             return child.run(call, self._time_limit)
         finally:
-            with self._lock:
-                self._idle.append(child)
+            try:
+                self._idle.put_nowait(child)
+            except Full:
+                child.end()
+
+    def _borrow(self) -> "_Child":
+        with contextlib.suppress(Empty):
+            child = self._idle.get(timeout=PATIENCE)
+            if child.process.is_alive():
+                return child
+        return self._start_child()
+
+    def _start_child(self) -> "_Child":
+        child = _Child()
+        self._children.add(child)
+        return child
 
 
 class _Child:

@@ -27,25 +27,17 @@ log = logging.getLogger(__name__)
 
 
 class Handlers:
-    def __init__(
-        self,
-        settings: Settings,
-        github: GitHub,
-        jobs: Jobs,
-        *,
-        live_parser: Executor,
-        backfill_parser: Executor,
-    ) -> None:
+    def __init__(self, settings: Settings, github: GitHub, jobs: Jobs, parser: Executor) -> None:
         self._github = github
         self._jobs = jobs
         self._engine = jobs.engine
         self._repositories = Repositories(jobs.engine)
-        self._backfill_parser = backfill_parser
+        self._parser = parser
         self._attachments = AttachmentFetcher(settings.attachment_hosts)
         self._reconciler = Reconciler(
             jobs.engine,
             dry_run=settings.dry_run,
-            parser=live_parser,
+            parser=parser,
             attachments=self._attachments,
         )
         self._login_saved = False
@@ -103,7 +95,7 @@ class Handlers:
             return
         client = self._github.installation(job.installation_id)
         progress = await backfill_step(
-            client, self._engine, repository.id, self._backfill_parser, self._attachments
+            client, self._engine, repository.id, self._parser, self._attachments
         )
         if not progress.done:
             await asyncio.to_thread(self._jobs.add, [replace(job.again(), failures=0)])

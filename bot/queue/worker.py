@@ -25,6 +25,7 @@ from bot.settings import Settings
 
 T = TypeVar("T")
 
+PARSERS = 4
 MAX_RECOVERIES = 10
 """A job is parked after its worker has died under it this often."""
 GRACE = 4
@@ -49,13 +50,7 @@ def working(settings: Settings, jobs: Jobs) -> Iterator[str]:
         loop = stack.enter_context(_background_loop())
         _call(loop, github.__aenter__())
         stack.callback(lambda: _call(loop, github.__aexit__()))
-        handlers = Handlers(
-            settings,
-            github,
-            jobs,
-            live_parser=stack.enter_context(ChildExecutor(2)),
-            backfill_parser=stack.enter_context(ChildExecutor(1)),
-        )
+        handlers = Handlers(settings, github, jobs, stack.enter_context(ChildExecutor(PARSERS)))
         runner = Runner(handlers.run, jobs, metrics, settings.max_attempts)
         heartbeat = Heartbeat(
             worker_id, settings, jobs, lambda: metrics.render(github.installations)

@@ -12,6 +12,7 @@ from waitress.server import BaseWSGIServer, create_server
 from bot.queue.jobs import Jobs
 from bot.settings import Settings
 from bot.web.monitoring import monitoring_blueprint
+from bot.web.pages import page_app
 from bot.web.webhook import MAX_PAYLOAD_BYTES, webhook_blueprint
 
 THREADS = 16
@@ -19,7 +20,7 @@ THREADS = 16
 
 def create_app(settings: Settings, jobs: Jobs, worker_id: str | None = None) -> Flask:
     """`worker_id` names the worker in this process, if there is one."""
-    app = Flask("crashbot", static_folder=None)
+    app = page_app()
     registry = CollectorRegistry()
     app.register_blueprint(webhook_blueprint(settings.webhook_secret, jobs, registry))
     app.register_blueprint(monitoring_blueprint(settings, jobs, registry, worker_id))

@@ -1,0 +1,31 @@
+import pytest
+
+from bot.queue.job import Job, Kind, chore
+from bot.queue.jobs import Jobs, prepare_queue
+from tests.support.databases import age_jobs
+
+
+@pytest.fixture
+def jobs(engine):
+    prepare_queue(engine)
+    return Jobs(engine)
+
+
+def counts(jobs):
+    return {state: backlog.count for state, backlog in jobs.backlog().items() if backlog.count}
+
+
+def test_the_backlog_gives_depth_and_age(jobs):
+    assert jobs.is_idle()
+    jobs.add([Job("a", Kind.ISSUE, "test"), Job("b", Kind.ISSUE, "test")])
+    jobs.add([Job("c", Kind.ISSUE, "test")], delay=600)
+    age_jobs(jobs.engine, 1000)
+    assert counts(jobs) == {"waiting": 2, "delayed": 1}
+    assert jobs.backlog()["waiting"].age == pytest.approx(1000, abs=60)
+    assert not jobs.is_idle()
+
+
+def test_a_chore_that_is_under_way_is_not_added_again(jobs):
+    jobs.add([chore(Kind.BACKFILL, "test", 1, 10).again()], delay=600)
+    jobs.add_chores(1, [chore(Kind.BACKFILL, "test", 1, 10), chore(Kind.BACKFILL, "test", 1, 100)])
+    assert counts(jobs) == {"delayed": 1, "waiting": 1}
