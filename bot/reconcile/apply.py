@@ -7,9 +7,11 @@ which requests were open. The next run then finds the rest still to do.
 
 import asyncio
 import hashlib
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bot.github.errors import Forbidden, Invalid
 from bot.reconcile.docket import reaction_for
 from bot.reconcile.reader import Reader
 from bot.reconcile.survey import Survey
@@ -23,6 +25,8 @@ from bot.triage.commands.scope import Scope
 from bot.triage.commands.syntax import Verb
 from bot.triage.findings import Match
 from bot.triage.plan import Label, Plan
+
+log = logging.getLogger(__name__)
 
 
 class Applier:
@@ -45,7 +49,7 @@ class Applier:
             await self._write_labels(plan, scope)
             await self._write_finding(plan, scope)
             for ruling in self._survey.rulings:
-                await self._acknowledge(ruling, similar)
+                await self._finish(ruling, similar)
         finally:
             await self._save_memo()
 
@@ -63,7 +67,10 @@ class Applier:
 
     async def _write_labels(self, plan: Plan, scope: Scope) -> None:
         if scope is Scope.EVERYTHING:
-            await self.writer.add_labels(plan.add_labels)
+            try:
+                await self.writer.add_labels(plan.add_labels)
+            except Invalid as reason:  # Such as too many labels. The comment is worth having still.
+                log.warning("%s#%d: %s", self._reader.project.name, self._reader.number, reason)
         for name in plan.remove_labels if scope is not Scope.NOTHING else ():
             await self.writer.remove_label(name, "it no longer applies")
 
@@ -117,6 +124,16 @@ class Applier:
         elif comment and split_note(comment.body) != split_note(body):
             await self.writer.edit(comment, body, Step("edit comment"))
 
+    async def _finish(self, ruling: Ruling, similar: Sequence[Match] | None) -> None:
+        """If GitHub forbids an answer, as on a locked issue, the command is still done."""
+        done = (*self._memo.receipts, ruling.receipt)
+        try:
+            await self._acknowledge(ruling, similar)
+        except Forbidden:
+            self._memo = replace(self._memo, receipts=done)
+            raise
+        self._memo = replace(self._memo, receipts=done)
+
     async def _acknowledge(self, ruling: Ruling, similar: Sequence[Match] | None) -> None:
         receipt = ruling.receipt
         text = reply_to(ruling, self._reader.project.config, similar)
@@ -129,7 +146,6 @@ class Applier:
             reacted = await self.writer.react(receipt.comment_id, reaction_for(receipt.role), verbs)
             if not (reacted or text):
                 await self._set_finding(self._finding()[0], [receipt])
-        self._memo = replace(self._memo, receipts=(*self._memo.receipts, receipt))
 
     async def _reply(self, text: str, ruling: Ruling) -> None:
         receipt = ruling.receipt

@@ -189,8 +189,8 @@ def _has_new_command(project: Project, comments: list[Json]) -> bool:
 
 def _scope(project: Project, survey: Survey, plan: Plan, cause: str, *, locked: bool) -> Scope:
     history = survey.history
-    if survey.incomplete and plan.crash is None and not survey.decisions.ignored:
-        return Scope.NOTHING
+    if survey.incomplete and not (plan.crash or plan.comment or survey.decisions.ignored):
+        return Scope.NOTHING  # The trace may be in the file that we could not fetch this time.
     invited = cause == "issues.opened" or is_invited(history, project.config, project.installed_at)
     at_rest = locked or history.outcome(survey.decisions).closed_at is not None
     return scope_of(history, plan, invited=invited, at_rest=at_rest)

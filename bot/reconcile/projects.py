@@ -51,7 +51,10 @@ class Projects:
         """`name` is a hint. Raises `NotFound` if the repository is out of the client's reach."""
         project = self._recent.get((client.installation_id, repository_id))
         if project and self._is_fresh(project) and name in {None, project.name}:
-            return project
+            # Another process may have heard of a rename, and the old name may have a new owner.
+            known = await asyncio.to_thread(self._repositories.get, repository_id)
+            if known and known.name == project.name:
+                return project
         return await self.load(client, repository_id, name)
 
     async def load(self, client: Client, repository_id: int, name: str | None = None) -> Project:
@@ -79,12 +82,11 @@ class Projects:
 
 
 async def _find(client: Client, repository_id: int, *names: str | None) -> Json:
-    found: Json
     for name in dict.fromkeys(filter(None, names)):
         with suppress(NotFound, Moved):
-            found = await client.get("/repos/{+repo}", {"repo": name})
+            found: Json = await client.get("/repos/{+repo}", {"repo": name})
             if found["id"] == repository_id:  # Another repository may have taken an old name.
                 return found
     # The last resort, since GitHub redirects to this route but does not document it.
-    found = await client.get("/repositories/{id}", {"id": repository_id})
-    return found
+    by_id: Json = await client.get("/repositories/{id}", {"id": repository_id})
+    return by_id

@@ -1,5 +1,6 @@
 """The requests that read one issue."""
 
+import logging
 from contextlib import suppress
 from typing import Any
 
@@ -9,6 +10,8 @@ from bot.reconcile.payloads import Json, comments_from, events_from
 from bot.reconcile.projects import Project
 from bot.triage.commands.history import Event
 from bot.triage.thread import Comment
+
+log = logging.getLogger(__name__)
 
 ISSUE = "/repos/{+repo}/issues/{number}"
 REACTIONS = "/repos/{+repo}/issues/comments/{comment}/reactions"
@@ -33,7 +36,7 @@ class Reader:
 
     def at(self, **variables: str | int) -> dict[str, str | int]:
         """The variables for a URI template about this issue."""
-        return {"repo": self.project.name, "number": self.number} | variables
+        return {"repo": self.project.name, "number": self.number, **variables}
 
     async def issue(self) -> Json:
         """Raises `Moved` rather than follow a transferred issue into another repository."""
@@ -91,6 +94,9 @@ class Reader:
                 "/repos/{+repo}/collaborators/{login}/permission", self.at(login=login)
             )
         except NotFound:
+            return False
+        except Forbidden as reason:  # Or any stranger's command would stop triage of the issue.
+            log.warning("%s: nobody counts as a triager: %s", self.project.name, reason)
             return False
         # `permission` reports triage as read, and `role_name` may be an organisation's own word.
         roles = {access.get("permission"), access.get("role_name")}

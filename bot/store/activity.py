@@ -158,4 +158,5 @@ def _of(table: sa.Table, repository_id: int, number: int | None) -> sa.ColumnEle
 
 
 def _entry(row: dict[str, Any]) -> Entry:
-    return Entry(**row | {"steps": tuple(Step(*step) for step in row["steps"])})
+    row["steps"] = tuple(Step(*step) for step in row["steps"])
+    return Entry(**row)

@@ -75,7 +75,9 @@ class Repositories:
             .on_conflict_do_update(index_elements=["id"], set_=current)
         )
         with self._engine.begin() as connection:
-            return Repository(*connection.execute(statement.returning(repositories)).one())
+            return Repository(
+                **connection.execute(statement.returning(repositories)).mappings().one()
+            )
 
     def update(self, repository_id: int, **changes: Unpack[Changes]) -> None:
         statement = repositories.update().where(repositories.c.id == repository_id)

@@ -1,11 +1,10 @@
 """What the bot answers to commands, and where, so that nobody can make it flood a thread."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from bot.triage.commands.receipts import REPLY_MARKER, Receipt, is_reply, split_note
 from bot.triage.commands.rulings import Ruling
-from bot.triage.commands.syntax import Role, Verb, spell
+from bot.triage.commands.syntax import Role, Verb
 from bot.triage.config import Config
 from bot.triage.findings import Match
 from bot.triage.requests import catalogue
@@ -29,7 +28,7 @@ def reply_to(ruling: Ruling, config: Config, similar: Sequence[Match] | None) ->
         shows_similar=ruling.accepts(Verb.SIMILAR),
         similar=similar,
         items=catalogue(config),
-        spell=partial(spell, prefix=config.commands.prefix),
+        spell=config.commands.spell,
     )
     return f"{REPLY_MARKER}\n{text}"
 

@@ -78,11 +78,6 @@ def digest_of(lines: Iterable[Command | Typo]) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 
-def spell(verb: Verb, prefix: str) -> str:
-    """A command as this repository's people type it."""
-    return f"/{prefix} {verb}" if prefix else f"/{verb}"
-
-
 def _read(line: str, prefix: str) -> Command | Typo | None:
     word, rest = _first_word(line)
     if prefix:

@@ -1,0 +1,87 @@
+import pytest
+
+from bot.github.errors import Unavailable
+from bot.store.activity import Activity
+from bot.store.index import CrashIndex
+from bot.store.repositories import Repositories
+from tests.support.reconciling import finding
+
+
+def error_of(bot):
+    return Repositories(bot.engine).get(bot.repository.id).config_error
+
+
+@pytest.mark.parametrize("name", ["crashbot.yml", "crashbot.yaml"])
+def test_the_config_is_read_under_either_name(bot, name):
+    bot.configure("\ufefflabels:\r\n  crash: boom\r\n", name)
+    assert "boom" in bot.report().label_names
+
+
+def test_the_config_is_cached_briefly(bot, repository):
+    bot.report()
+    repository.files[".github/crashbot.yml"] = b"labels: {crash: boom}"
+    assert "crash" in bot.report().label_names
+    bot.restart(fresh_seconds=0)
+    bot.report()
+    repository.files[".github/crashbot.yml"] = b"labels: {crash: bang}"
+    assert "bang" in bot.report().label_names
+
+
+def test_a_wrong_config_leaves_the_last_good_one_and_its_error(bot, caplog):
+    bot.configure("labels: {crash: boom}")
+    bot.report()
+    bot.configure("\nlables: {crash: bang}")
+    assert "boom" in bot.report().label_names
+    assert error_of(bot).startswith(".github/crashbot.yml:2: lables")
+    bot.restart()
+    bot.report()
+    assert caplog.text.count("the config cannot be used") == 1
+    bot.configure("")
+    assert "crash" in bot.report().label_names
+    assert error_of(bot) is None
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["dry_run: yes"],
+        ["mode: dry-run"],
+        ["dry_run: true\nlabels: ["],
+        ["dryrun: true"],
+        ["", "dry_run: true\nlables: {}"],
+        ["dry_run: true", "labels: ["],
+    ],
+)
+def test_nothing_is_written_where_dry_run_was_meant(bot, sandbox, texts):
+    for text in texts:
+        bot.configure(text)
+        sandbox.requests.clear()
+        bot.report()
+    assert sandbox.bot_writes == []
+
+
+def test_a_config_that_cannot_be_fetched_is_not_guessed_at(bot, sandbox):
+    sandbox.faults.fail("GET", "/contents/", times=None)
+    with pytest.raises(Unavailable):
+        bot.report()
+    assert sandbox.bot_writes == []
+
+
+def test_without_permission_to_read_it_triage_goes_on_and_says_why(bot, sandbox, repository):
+    sandbox.owner.set_permissions(repository.installation, {"issues": "write", "metadata": "read"})
+    assert finding(bot.report())
+    assert "contents=read" in error_of(bot)
+
+
+def test_a_dry_run_records_what_it_would_do_and_changes_no_decision(bot, sandbox, repository):
+    bot.restart(dry_run=True)
+    bot.report()
+    issue = bot.report()
+    [entry] = Activity(bot.engine).recent(repository.id, number=2)
+    assert entry.dry_run
+    assert "duplicate of #1" in entry.comment
+    bot.hears("triager", issue, "/duplicate #1\n/help")
+    [entry] = Activity(bot.engine).recent(repository.id, number=2)
+    assert [step.action for step in entry.steps] == ["close", "reply", "acknowledge"]
+    assert CrashIndex(bot.engine).duplicate_chain(repository.id, 2) == []
+    assert sandbox.bot_writes == []

@@ -1,0 +1,233 @@
+"""Triage of one issue: what is written, and what is left alone."""
+
+import logging
+import socket
+
+from bot.github.attachments import AttachmentFetcher
+from bot.reconcile.issue import Reconciler
+from bot.store.activity import Activity
+from bot.triage.comment import MARKER
+from tests.support.github import days_ago
+from tests.support.reconciling import finding
+from tests.support.reports import COMPILER_REPORT, QUESTION, SOURCE, sanitizer_report
+
+
+def test_a_new_crash_gets_labels_and_one_comment_and_a_second_run_writes_nothing(bot):
+    issue = bot.report()
+    assert "Lexer::peekLexer" in finding(issue)
+    assert "crash" in issue.label_names
+    assert bot.writes(issue) == []
+    bot.lose_database()
+    assert bot.writes(issue) == []
+
+
+def test_missing_labels_are_created_and_existing_ones_keep_their_spelling(bot, sandbox, repository):
+    sandbox.actor("maintainer").create_label(repository, "Crash", "123456")
+    issue = bot.report()
+    created = [label for label in issue.labels if label.name != "Crash"]
+    assert repository.labels["crash"].color == "123456"
+    assert created
+    assert all(label.color != "ededed" and label.description for label in created)
+
+
+def test_a_new_crash_takes_at_most_eight_requests(bot, sandbox):
+    bot.report(sanitizer_report("Lexer"))
+    sandbox.requests.clear()
+    issue = bot.report(sanitizer_report("Heap"), "Another")
+    assert finding(issue)
+    assert len(sandbox.requests) <= 8
+
+
+def test_no_crash_no_body_and_pull_requests_cause_no_write(bot, sandbox, repository):
+    bot.report(QUESTION, "Build question")
+    pull = bot.report(pull_request=True)
+    bot.hears("maintainer", pull, "/triage")
+    bot.run(sandbox.actor("reporter").open_issue(repository, "Empty", None), "issues.opened")
+    assert sandbox.bot_writes == []
+
+
+def test_an_edit_changes_the_comment_in_place(bot, sandbox):
+    issue = bot.report()
+    [before] = issue.bot_comments
+    sandbox.actor("reporter").edit_issue(issue, body=sanitizer_report("Heap"))
+    bot.run(issue)
+    assert issue.bot_comments == [before]
+    assert "Heap::peekHeap" in before.body
+
+
+def test_a_trace_that_is_edited_away_is_taken_back_even_once_closed(bot, sandbox):
+    issue = bot.report()
+    sandbox.actor("maintainer").add_labels(issue, "bug")
+    sandbox.actor("reporter").close(issue)
+    sandbox.actor("reporter").edit_issue(issue, title="Never mind", body=QUESTION)
+    bot.run(issue)
+    assert (finding(issue), issue.label_names) == (None, {"bug"})
+
+
+def test_a_trace_that_comes_back_is_triaged_again(bot, sandbox):
+    issue = bot.report(title="Report")
+    for body in (QUESTION, sanitizer_report()):
+        sandbox.actor("reporter").edit_issue(issue, body=body)
+        bot.run(issue)
+    assert finding(issue)
+    assert "crash" in issue.label_names
+
+
+def test_a_label_that_a_person_removed_stays_off(bot, sandbox):
+    issue = bot.report()
+    sandbox.actor("triager").remove_label(issue, "crash")
+    bot.lose_database()
+    bot.run(issue)
+    assert "crash" not in issue.label_names
+
+
+def test_a_label_that_a_person_added_stays_on(bot, sandbox):
+    issue = bot.report(labels=["crash: segfault"])
+    sandbox.actor("triager").add_labels(issue, "likely duplicate")
+    bot.run(issue)
+    assert {"crash: segfault", "likely duplicate"} <= issue.label_names
+
+
+def test_a_renamed_label_is_not_made_again_on_the_issue(bot, repository):
+    issue = bot.report()
+    label = repository.labels["it crashes"] = repository.labels.pop("crash")
+    label.name = "it crashes"
+    bot.restart()
+    bot.run(issue)
+    assert "it crashes" in issue.label_names
+    assert "crash" not in issue.label_names
+
+
+def test_a_comment_that_a_person_deleted_stays_away_until_asked_for(bot, sandbox):
+    issue = bot.report()
+    sandbox.actor("maintainer").delete_comment(issue.bot_comments[0])
+    assert bot.writes(issue) == []
+    bot.hears("reporter", issue, "/triage")
+    assert finding(issue)
+
+
+def test_a_forged_marker_is_not_our_comment(bot, sandbox, repository):
+    issue = sandbox.actor("reporter").open_issue(repository, "It crashes", sanitizer_report())
+    forged = [sandbox.actor(who).comment(issue, f"{MARKER}\nHi") for who in ("stranger", "x[bot]")]
+    bot.run(issue)
+    assert [comment.body for comment in forged] == [f"{MARKER}\nHi"] * 2
+    assert [comment.user.login for comment in issue.comments[2:]] == [sandbox.app.login]
+
+
+def test_doubles_are_deleted_and_the_oldest_is_kept(bot, sandbox):
+    issue = bot.report()
+    [oldest] = issue.bot_comments
+    sandbox.actor(sandbox.app.login).comment(issue, oldest.body)
+    bot.run(issue)
+    assert issue.bot_comments == [oldest]
+
+
+def test_the_order_of_arrival_does_not_matter(bot, sandbox, repository):
+    reporter = sandbox.actor("reporter")
+    first, second = (reporter.open_issue(repository, "Crash", sanitizer_report()) for _ in "12")
+    bot.run(second)
+    assert "#1" not in finding(second)
+    assert bot.run(first).requeue == bot.run(first).requeue == (2,)
+    bot.run(second, "requeue")
+    assert "duplicate of #1" in finding(second)
+    assert "#2" not in finding(first)
+
+
+def test_nothing_crosses_repositories(bot, sandbox):
+    bot.report()
+    bot.repository = sandbox.owner.create_repository("acme/other")
+    sandbox.owner.install(bot.repository)
+    bot.report(QUESTION, "Question")
+    assert "#1" not in finding(bot.report())
+
+
+def test_a_match_follows_the_state_of_the_earlier_issue(bot, sandbox):
+    first, second = bot.report(), bot.report()
+    sandbox.actor("maintainer").close(first)
+    assert bot.run(first).requeue == (2,)
+    bot.run(second)
+    assert "regression" in finding(second)
+    sandbox.actor("maintainer").reopen(first)
+    bot.run(first)
+    bot.run(second)
+    assert "regression" not in finding(second)
+
+
+def test_old_closed_and_locked_issues_are_indexed_and_left_alone(bot, sandbox, repository):
+    reporter, maintainer = sandbox.actor("reporter"), sandbox.actor("maintainer")
+    past = sandbox.actor("reporter", at=days_ago(9))
+    old = past.open_issue(repository, "Crash", sanitizer_report(), ["crash"])
+    reporter.comment(old, "It still happens.")
+    closed, locked = (reporter.open_issue(repository, "Crash", sanitizer_report(a)) for a in "AB")
+    maintainer.close(closed)
+    maintainer.set_locked(locked)
+    bot.run(old, "issue_comment.created")
+    bot.run(closed, "issues.opened")
+    bot.run(locked, "issues.opened")
+    assert sandbox.bot_writes == []
+    assert "#1" in finding(bot.report())
+
+
+def test_the_crash_label_invites_the_bot_to_an_old_issue(bot, sandbox, repository):
+    past = sandbox.actor("reporter", at=days_ago(9))
+    issue = past.open_issue(repository, "Crash", sanitizer_report())
+    sandbox.actor("triager").add_labels(issue, "bug")
+    assert bot.writes(issue) == []
+    sandbox.actor("triager").add_labels(issue, "crash")
+    bot.run(issue)
+    assert finding(issue)
+
+
+def test_activity_records_the_writes_and_the_open_requests(bot, repository):
+    activity = Activity(bot.engine)
+    issue = bot.report(COMPILER_REPORT)
+    [entry] = activity.recent(repository.id)
+    assert (entry.cause, entry.dry_run, entry.comment) == ("issues.opened", False, finding(issue))
+    assert {step.subject for step in entry.steps if step.action == "add label"} == issue.label_names
+    assert [(each.number, each.key) for each in activity.waiting(repository.id)] == [
+        (1, "reproducer")
+    ]
+    bot.hears("reporter", issue, SOURCE)
+    assert activity.waiting(repository.id) == []
+
+
+def test_a_run_logs_one_line_and_none_of_the_issue(bot, caplog):
+    with caplog.at_level(logging.DEBUG, "bot"):
+        bot.report(title="Secret title")
+    [line] = [each.getMessage() for each in caplog.records if each.name.startswith("bot.")]
+    assert line.startswith("acme/engine#1 (issues.opened): crash (asan); ")
+    assert "Secret" not in line
+    assert "Lexer" not in line
+
+
+def test_a_trace_in_an_upload_is_found_and_downloaded_once(bot, sandbox, repository):
+    link = sandbox.upload(repository, "run.log", sanitizer_report().encode())
+    issue = bot.report(f"See [run.log]({link})", "Log attached")
+    assert "Lexer::peekLexer" in finding(issue)
+    sandbox.world.uploads.clear()
+    assert bot.writes(issue) == []
+
+
+def test_a_failed_download_takes_nothing_back(bot, sandbox, repository):
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        host = f"http://127.0.0.1:{unused.getsockname()[1]}"
+    issue = bot.report(title="Log attached")
+    sandbox.actor("reporter").edit_issue(issue, body=f"{host}/user-attachments/files/1/run.log")
+    bot.reconciler = Reconciler(bot.engine, attachments=AttachmentFetcher([host]))
+    assert bot.writes(issue) == []
+
+
+def test_a_strangers_upload_is_not_read(bot, sandbox, repository):
+    issue = bot.report(QUESTION, "Question")
+    bot.hears("stranger", issue, sandbox.upload(repository, "a.log", sanitizer_report().encode()))
+    assert finding(issue) is None
+
+
+def test_an_action_knows_its_comment_and_spares_other_workflows_labels(bot, sandbox):
+    bot.become_an_action()
+    issue = bot.report()
+    sandbox.actor("github-actions[bot]").add_labels(issue, "stale")
+    bot.lose_database()
+    assert bot.writes(issue) == []
+    bot.hears("triager", issue, "/ignore")
+    assert (finding(issue), issue.label_names) == (None, {"stale"})

@@ -1,0 +1,105 @@
+"""The reconciler in this process, against the stand-in, run one step at a time."""
+
+import asyncio
+
+import pytest
+
+from bot.github import AppCredentials, GitHub, TokenCredentials
+from bot.github.attachments import AttachmentFetcher
+from bot.reconcile.issue import Reconciler
+from bot.store.database import open_database
+from bot.triage.commands.receipts import REPLY_MARKER
+from bot.triage.comment import MARKER
+from tests.support.reports import sanitizer_report
+
+
+def finding(issue):
+    """The text of the bot's one comment, or None."""
+    bodies = [each.body for each in issue.bot_comments if each.body.startswith(MARKER)]
+    assert len(bodies) <= 1
+    return bodies[0] if bodies else None
+
+
+def replies(issue):
+    return [each.body for each in issue.bot_comments if each.body.startswith(REPLY_MARKER)]
+
+
+def reactions(comment):
+    return [reaction.content for reaction in comment.reactions]
+
+
+class Bot:
+    def __init__(self, sandbox, repository, runner):
+        self.sandbox = sandbox
+        self.repository = repository
+        self.wait = runner.run
+        self.installation_id = repository.installation.id
+        self.github = self.engine = None
+        self.connect()
+        self.restart(open_database("sqlite://"))
+
+    @property
+    def client(self):
+        return self.github.installation(self.installation_id)
+
+    def connect(self, credentials=None, pacer=None):
+        if self.github:
+            self.wait(self.github.__aexit__())
+        app = self.sandbox.app
+        credentials = credentials or AppCredentials(app.id, app.private_key)
+        self.github = self.wait(GitHub(self.sandbox.api_url, credentials, pacer=pacer).__aenter__())
+
+    def become_an_action(self):
+        self.installation_id = 0
+        self.connect(TokenCredentials(self.sandbox.actions_token(self.repository)))
+
+    def restart(self, engine=None, **options):
+        self.engine = engine or self.engine
+        fetcher = AttachmentFetcher([self.sandbox.url])
+        self.reconciler = Reconciler(self.engine, attachments=fetcher, **options)
+
+    def lose_database(self):
+        self.engine.dispose()
+        self.restart(open_database("sqlite://"))
+
+    def configure(self, text, name="crashbot.yml"):
+        self.repository.files[f".github/{name}"] = text.encode()
+        self.restart()
+
+    def run(self, issue, cause="catch-up", name=None):
+        """Reconcile the issue once, as it is now."""
+        repository = issue.repository
+        name = name or repository.full_name
+        return self.wait(
+            self.reconciler.reconcile(
+                self.client, repository.id, issue.number, cause=cause, name=name
+            )
+        )
+
+    def writes(self, issue):
+        """Reconcile the issue, and return the writes that this took."""
+        self.sandbox.requests.clear()
+        self.run(issue)
+        return [f"{each.method} {each.path}" for each in self.sandbox.bot_writes]
+
+    def report(self, body=None, title="It crashes", **options):
+        """The reporter opens an issue, and the bot triages it."""
+        reporter = self.sandbox.actor("reporter")
+        issue = reporter.open_issue(self.repository, title, body or sanitizer_report(), **options)
+        self.run(issue, "issues.opened")
+        return issue
+
+    def hears(self, login, issue, body):
+        """Someone comments, and the bot deals with it."""
+        comment = self.sandbox.actor(login).comment(issue, body)
+        self.run(issue, "issue_comment.created")
+        return comment
+
+
+@pytest.fixture
+def bot(sandbox, repository):
+    with asyncio.Runner() as runner:
+        bot = Bot(sandbox, repository, runner)
+        yield bot
+        bot.wait(bot.github.__aexit__())
+        bot.engine.dispose()

@@ -1,0 +1,158 @@
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bot.triage.commands.arguments import Refusal, Vocabulary, resolve
+from bot.triage.commands.receipts import Receipt, split_note, with_note
+from bot.triage.commands.syntax import MAX_COMMANDS, Command, Role, Typo, Verb, parse
+
+VOCABULARY = Vocabulary(
+    ["bug", "Good First Issue", "a, b", "ui"], ["hs-err", "symbols"], "acme/engine"
+)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "/ignore",
+        "  /IGNORE  ",
+        "Thanks.\r\n/ignore\r\n",
+        "/ignore.",
+        "/ignore <!-- why -->",
+        "> quoted\n\n/ignore",
+        "```\ncode\n```\n/ignore",
+        "- a list\n/ignore",
+        "<!-- note -->\n/ignore",
+        "Write `<!--` to start one.\n/ignore",
+        '<img src="x">\n/ignore',
+        "A stray ` mark.\n\n/ignore\n\nAnother ` one.",
+    ],
+)
+def test_a_command_starts_a_line(body):
+    assert parse(body) == (Command(Verb.IGNORE),)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Try /ignore",
+        "`/ignore`",
+        "/ ignore",
+        "```\n/ignore\n```",
+        "~~~\n```\n/ignore\n~~~",
+        "````\n```\n/ignore\n```\n````",
+        "```\n/ignore",
+        "- item\n  ```\n  /ignore\n  ```",
+        "    /ignore",
+        "\t/ignore",
+        "> /ignore",
+        "> quoted\n/ignore",
+        "<!--\n/ignore\n-->",
+        "Text <!-- a\n/ignore\n-->",
+        "<!--\n\n/ignore",
+        "<!-- a -->/ignore",
+        "<pre>\n/ignore\n</pre>",
+        "<blockquote>\n\n/ignore\n\n</blockquote>",
+        "A `span\n/ignore\nover lines`",
+        "/ignore/this/path",
+        "/lib/libc.so.6(+0x3c050)",
+        "/lgtm\n/close\n/hold\n/retest\n/assign\n/kind bug\n/cc\n/approve",
+    ],
+)
+def test_what_is_only_shown_or_is_for_others_is_no_command(body):
+    assert parse(body) == ()
+
+
+@pytest.mark.parametrize(
+    ("body", "meant"),
+    [
+        ("/traige", "triage"),
+        ("/dup #3", "duplicate"),
+        ("/duplicate#3", "duplicate"),
+        ("/not duplicate", "not-duplicate"),
+        ("/notduplicate", "not-duplicate"),
+        ("/lable bug", "label"),
+        ("/needs symbols", "need"),
+    ],
+)
+def test_near_misses(body, meant):
+    [typo] = parse(body)
+    assert isinstance(typo, Typo)
+    assert typo.meant == meant
+
+
+def test_with_a_prefix_only_prefixed_lines_count():
+    assert parse("/label a\n/Crashbot label b\n/crashbot\n/crashbot dance", "crashbot") == (
+        Command(Verb.LABEL, "b"),
+        Command(Verb.HELP),
+        Typo("dance", Verb.HELP),
+    )
+
+
+def test_a_comment_full_of_commands_is_cut_short():
+    assert len(parse("/help\n" * 5000)) == MAX_COMMANDS + 1
+
+
+@pytest.mark.parametrize(
+    ("line", "arguments"),
+    [
+        ("/duplicate 12", ["12"]),
+        ("/duplicate of #12, thanks", ["12"]),
+        ("/duplicate Acme/Engine#12", ["12"]),
+        ("/duplicate https://github.com/acme/engine/issues/12#issuecomment-5", ["12"]),
+        ("/not-duplicate the stacks differ", [""]),
+        ("/label good first issue", ["Good First Issue"]),
+        ('/label "good first issue", `bug`', ["Good First Issue", "bug"]),
+        ("/label a, b", ["a, b"]),
+        ("/label bug ui", ["bug", "ui"]),
+        ("/need hs-err symbols", ["hs-err", "symbols"]),
+        ("/provided hs-err by email", ["hs-err"]),
+    ],
+)
+def test_arguments(line, arguments):
+    assert [each.argument for each in resolve(parse(line)[0], VOCABULARY)] == arguments
+
+
+@pytest.mark.parametrize(
+    ("line", "reason", "hint"),
+    [
+        ("/duplicate #0", "no issue", ""),
+        ("/duplicate 12abc", "no issue", ""),
+        ("/duplicate 99999999999999", "no issue", ""),
+        ("/not-duplicate #x", "no issue", ""),
+        ("/duplicate other/engine#12", "other repository", ""),
+        ("/label", "no label", ""),
+        ("/label bug, good first isue", "unknown label", "Good First Issue"),
+        ("/need hs_err", "unknown item", "hs-err"),
+    ],
+)
+def test_bad_arguments(line, reason, hint):
+    with pytest.raises(Refusal) as raised:
+        resolve(parse(line)[0], VOCABULARY)
+    assert (raised.value.reason, raised.value.hint) == (reason, hint)
+
+
+PIECES = st.sampled_from(
+    ["/", "/ignore", "/label ", "\n", "\r", "`", "~~~", "<!--", "-->", "> ", " "]
+)
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(PIECES | st.text(max_size=3)).map("".join))
+def test_any_text_parses_and_none_commands_from_a_fence(text):
+    parse(text)
+    fence = "`" * (len(text) + 3)
+    assert parse(f"{fence}\n{text}\n{fence}") == ()
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(PIECES | st.text(max_size=3)).map("".join))
+def test_a_note_carries_any_label_and_stays_one_html_comment(name):
+    at = datetime(2026, 1, 1, tzinfo=UTC)
+    receipt = Receipt(7, (Command(Verb.LABEL, name),), "digest", Role.TRIAGER, at)
+    body = with_note("Text", [receipt])
+    assert split_note(body) == ("Text", (receipt,))
+    assert body.count("--") == 2
+    assert split_note(f"```\n{body}\n```")[1] == ()
