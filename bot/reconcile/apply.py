@@ -18,8 +18,15 @@ from bot.reconcile.survey import Survey
 from bot.reconcile.writer import Writer
 from bot.store.activity import Step
 from bot.store.memos import Memos
-from bot.triage.commands.receipts import RECEIPTS_ONLY, Receipt, is_finding, split_note, with_note
-from bot.triage.commands.replies import earlier_reply, reply_to, reply_to_reuse
+from bot.triage.commands.receipts import (
+    RECEIPTS_ONLY,
+    Receipt,
+    is_finding,
+    is_reply,
+    split_note,
+    with_note,
+)
+from bot.triage.commands.replies import answered_by, earlier_reply, reply_to, reply_to_reuse
 from bot.triage.commands.rulings import Ruling
 from bot.triage.commands.scope import Scope
 from bot.triage.commands.syntax import Verb
@@ -40,11 +47,12 @@ class Applier:
         self._survey = survey
         self._memos = memos
         self._stored = survey.memo
-        self._memo = replace(survey.memo, receipts=tuple(survey.history.settled))
+        self._memo = survey.memo
 
     async def apply(self, plan: Plan, scope: Scope, similar: Sequence[Match] | None) -> None:
         try:
             await self.writer.delete_doubles()
+            await self._complete_acknowledgements()
             await self._obey()
             await self._write_labels(plan, scope)
             await self._write_finding(plan, scope)
@@ -52,6 +60,21 @@ class Applier:
                 await self._finish(ruling, similar)
         finally:
             await self._save_memo()
+
+    async def _complete_acknowledgements(self) -> None:
+        """Add the reaction that is missing where a run stopped just after its reply."""
+        settled = tuple(self._survey.history.settled)
+        replies = filter(is_reply, self.writer.comments)
+        replied = {comment_id for reply in replies for comment_id in answered_by(reply)}
+        for receipt in (each for each in settled if each not in self._memo.receipts):
+            needs_both = receipt.accepted and receipt.comment_id in replied
+            if needs_both and not await self._reader.our_reactions(receipt.comment_id):
+                await self._react(receipt)
+        self._memo = replace(self._memo, receipts=settled)
+
+    async def _react(self, receipt: Receipt) -> bool:
+        verbs = ", ".join(dict.fromkeys(f"/{command.verb}" for command in receipt.accepted))
+        return await self.writer.react(receipt.comment_id, reaction_for(receipt.role), verbs)
 
     async def _obey(self) -> None:
         history, reason = self._survey.history, "a triager's command"
@@ -141,11 +164,8 @@ class Applier:
             await self._reply(text, ruling)
         elif obsolete := earlier_reply(self.writer.comments, receipt):
             await self.writer.delete(obsolete, Step("delete reply", reason="the command was fixed"))
-        if receipt.accepted:
-            verbs = ", ".join(dict.fromkeys(f"/{command.verb}" for command in receipt.accepted))
-            reacted = await self.writer.react(receipt.comment_id, reaction_for(receipt.role), verbs)
-            if not (reacted or text):
-                await self._set_finding(self._finding()[0], [receipt])
+        if receipt.accepted and not await self._react(receipt) and not text:
+            await self._set_finding(self._finding()[0], [receipt])
 
     async def _reply(self, text: str, ruling: Ruling) -> None:
         receipt = ruling.receipt

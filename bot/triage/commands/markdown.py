@@ -4,6 +4,9 @@ from markdown_it import MarkdownIt
 
 from bot.crash.patterns import Match, Pattern
 
+MAX_LINES = 2000
+"""Bounds the work on a comment of thousands of tiny blocks, which anyone can write."""
+
 # Inline parsing takes seconds on hostile text, so a pattern does that part.
 _BLOCKS = MarkdownIt("commonmark").disable("inline")
 _SHOWN_BLOCKS = {"fence", "code_block", "blockquote_open"}
@@ -22,7 +25,7 @@ def slash_lines(body: str) -> list[str]:
     text = body.replace("\r\n", "\n").replace("\r", "\n")
     if not _SLASH_LINE.search(text):
         return []
-    lines = text.split("\n")
+    lines = text.split("\n")[:MAX_LINES]
     for block in _BLOCKS.parse(text):
         if block.type in _SHOWN_BLOCKS and block.map:
             start, end = block.map

@@ -156,3 +156,7 @@ def test_a_note_carries_any_label_and_stays_one_html_comment(name):
     assert split_note(body) == ("Text", (receipt,))
     assert body.count("--") == 2
     assert split_note(f"```\n{body}\n```")[1] == ()
+
+
+def test_a_command_may_follow_a_long_trace():
+    assert parse("```\n" + "frame\n" * 1500 + "```\n/triage") == (Command(Verb.TRIAGE),)
