@@ -26,7 +26,7 @@ def slash_lines(body: str) -> list[str]:
     if not _SLASH_LINE.search(text):
         return []
     lines = text.split("\n")[:MAX_LINES]
-    for block in _BLOCKS.parse(text):
+    for block in _BLOCKS.parse("\n".join(lines)):
         if block.type in _SHOWN_BLOCKS and block.map:
             start, end = block.map
             lines[start:end] = [""] * (end - start)
