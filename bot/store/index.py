@@ -1,16 +1,17 @@
 """Each repository's issues, indexed so that a new crash finds the earlier ones like it."""
 
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
+from itertools import islice
 
 import sqlalchemy as sa
 
 from bot.crash.model import Crash
 from bot.store import index_groups as groups
 from bot.store.database import exclusive, insert
-from bot.store.index_entries import Entry, version_of
-from bot.store.index_search import Search
+from bot.store.index_entries import Entry, StoredReport, stored_report, version_of
+from bot.store.index_search import MATCHES, Search
 from bot.store.index_tables import (
     REPORT_OF_ISSUE,
     duplicate_marks,
@@ -24,15 +25,12 @@ from bot.store.index_terms import Postings
 from bot.triage.config import Config
 from bot.triage.decisions import Decisions
 from bot.triage.findings import Findings
-from bot.triage.matching.history import Report
+from bot.triage.matching.model import load_model
 from bot.triage.matching.profile import Profile, profile_of
+from bot.triage.matching.reports import Subject
 from bot.triage.thread import Thread
 
 _UNDECIDED = Decisions()
-_STORED = sa.select(reports.c.profile, reports.c.learned_labels).where(
-    reports.c.repository_id == sa.bindparam("repository"),
-    reports.c.number == sa.bindparam("issue"),
-)
 
 
 class CrashIndex:
@@ -76,9 +74,21 @@ class CrashIndex:
         """
         if crash is None or decisions.ignored:
             return Findings()
+        model = load_model()
+        with self.search(repository_id, Subject.of(thread, crash), as_of) as search:
+            older = search.older()
+            matches = islice(search.matches(older, decisions.not_duplicates, model), MATCHES)
+            can_learn = config.labels.learn and any(each.candidate.labels for each in older)
+            label = search.ballot(older).winner(model) if can_learn else None
+            return Findings(tuple(matches), (label,) if label else ())
+
+    @contextmanager
+    def search(
+        self, repository_id: int, subject: Subject, as_of: datetime | None = None
+    ) -> Iterator[Search]:
+        """The steps of `find` one by one, which fitting the model needs."""
         with self._engine.connect() as connection:
-            search = Search(connection, self._postings, repository_id, as_of)
-            return search.findings(_report(thread, crash), decisions, bool(config.labels.learn))
+            yield Search(connection, self._postings, repository_id, subject, as_of)
 
     def newer_matches(
         self, repository_id: int, thread: Thread, crash: Crash | None, config: Config
@@ -86,8 +96,8 @@ class CrashIndex:
         """The recent newer issues whose comments may have to link this one."""
         if crash is None:
             return []
-        with self._engine.connect() as connection:
-            return Search(connection, self._postings, repository_id).newer(_report(thread, crash))
+        with self.search(repository_id, Subject.of(thread, crash)) as search:
+            return search.newer()
 
     def mark_duplicate(self, repository_id: int, number: int, original: int | None) -> None:
         """Record or withdraw GitHub's own mark. Neither issue need have been put."""
@@ -106,7 +116,7 @@ class CrashIndex:
     def remove(self, repository_id: int, number: int) -> None:
         """Forget an issue that was deleted or transferred."""
         with self._writing(repository_id) as connection:
-            self._repost(connection, repository_id, number, None, [])
+            self._repost(connection, repository_id, number, None)
             _delete(connection, repository_id, number, issues, reports, duplicate_marks)
             groups.regroup(connection, repository_id, number)
 
@@ -143,42 +153,30 @@ class CrashIndex:
         config: Config,
     ) -> None:
         number, key = entry.thread.number, {"repository_id": repository_id}
-        self._repost(connection, repository_id, number, profile, entry.learned_labels(config))
+        report = profile and StoredReport(profile, entry.learned_labels(config))
+        self._repost(connection, repository_id, number, report)
         connection.execute(self._upsert[issues], key | entry.issue_row(config, profile))
         connection.execute(self._upsert[reports], key | entry.report_row(config, profile))
         if groups.is_tied(connection, repository_id, number):
             groups.regroup(connection, repository_id, number)
 
     def _repost(
-        self,
-        connection: sa.Connection,
-        repository_id: int,
-        number: int,
-        profile: Profile | None,
-        labels: list[str],
+        self, connection: sa.Connection, repository_id: int, number: int, new: StoredReport | None
     ) -> None:
-        """Replace what the stored report adds to the postings and counts with what this adds."""
-        row = connection.execute(_STORED, {"repository": repository_id, "issue": number}).first()
-        old = Profile.from_bytes(row.profile) if row and row.profile else None
-        held = [each.terms if each else frozenset() for each in (old, profile)]
+        """Replace what the stored report adds to the postings and counts with what `new` adds."""
+        old = stored_report(connection, repository_id, number)
+        held = [report.profile.terms if report else frozenset() for report in (old, new)]
         self._postings.replace(connection, repository_id, number, *held)
-        if row and old:
-            self._postings.count_labels(
-                connection, repository_id, old.areas, row.learned_labels, -1
-            )
-        if profile:
-            self._postings.count_labels(connection, repository_id, profile.areas, labels, 1)
+        for report, step in ((old, -1), (new, 1)):
+            if report:
+                areas, labels = report.profile.label_terms, report.counted_labels
+                self._postings.count_labels(connection, repository_id, areas, labels, step)
 
 
 def _profile(entry: Entry) -> Profile | None:
     if entry.crash is None or entry.decisions.ignored:
         return None
-    return _report(entry.thread, entry.crash).profile
-
-
-def _report(thread: Thread, crash: Crash) -> Report:
-    profile = profile_of(thread.title, thread.body, crash)
-    return Report(thread.number, thread.title, profile, crash.signature, thread.created_at)
+    return profile_of(entry.thread.title, entry.thread.body, entry.crash)
 
 
 def _upsert(engine: sa.Engine, table: sa.Table) -> sa.Executable:

@@ -3,23 +3,51 @@
 import hashlib
 import json
 import zlib
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from bot.crash import PARSER_VERSION, find_crash
+from bot.crash import PARSER_VERSION
 from bot.crash.model import Crash, ParseOptions
+from bot.store.index_tables import reports
+from bot.triage import wildcards
 from bot.triage.config import Config
 from bot.triage.decisions import Decisions
+from bot.triage.matching.labels import ANY_LABEL
 from bot.triage.matching.profile import PROFILE_VERSION, Profile
+from bot.triage.reading import read_crash
 from bot.triage.thread import Thread
 
 _CRASH = TypeAdapter(Crash)
 _WITHOUT_SOURCES: Any = {"source": True, "others": {"__all__": {"source"}}}
+_STORED = sa.select(reports.c.profile, reports.c.learned_labels).where(
+    reports.c.repository_id == sa.bindparam("repository"),
+    reports.c.number == sa.bindparam("issue"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class StoredReport:
+    """What one crash adds to the postings and counts."""
+
+    profile: Profile
+    labels: list[str]
+
+    @property
+    def counted_labels(self) -> list[str]:
+        return [ANY_LABEL, *self.labels] if self.labels else []
+
+
+def stored_report(
+    connection: sa.Connection, repository_id: int, number: int
+) -> StoredReport | None:
+    row = connection.execute(_STORED, {"repository": repository_id, "issue": number}).first()
+    if row is None or row.profile is None:
+        return None
+    return StoredReport(Profile.from_bytes(row.profile), row.learned_labels)
 
 
 def load_crash(stored: object) -> Crash:
@@ -29,13 +57,13 @@ def load_crash(stored: object) -> Crash:
 
 def version_of(config: Config) -> str:
     """Changes with everything that decides how an issue is indexed."""
-    settings = _digest(config.parse_options, tuple(config.labels.learn))
+    settings = _digest(config.parse_options, config.ignore_faults, config.labels.learn)
     return f"{PARSER_VERSION}.{PROFILE_VERSION}.{settings}"
 
 
 @lru_cache(maxsize=256)
-def _digest(options: ParseOptions, learn: tuple[str, ...]) -> str:
-    settings = [sorted(options.plumbing), sorted(options.ignored_formats), sorted(learn)]
+def _digest(options: ParseOptions, faults: tuple[str, ...], learn: tuple[str, ...]) -> str:
+    settings = [sorted(each) for each in (options.plumbing, options.ignored_formats, faults, learn)]
     return hashlib.sha256(json.dumps(settings).encode()).hexdigest()[:12]
 
 
@@ -65,24 +93,21 @@ class Entry:
             ignored=row.ignored,
             duplicate_of=row.commanded_duplicate_of,
             not_duplicates=frozenset(row.not_duplicates),
+            unlinked=row.unlinked,
         )
-        # The body comes second: the source may be from an attachment or a reply that outranked it.
-        found = (find_crash(text, config.parse_options, title=row.title) for text in (source, body))
-        crashes = [crash for crash in found if crash]
-        crash = max(crashes, key=lambda crash: crash.format is not None, default=None)
+        in_body = read_crash(thread, config)
+        in_source = read_crash(replace(thread, body=source), config) if source else None
+        # The source may be from an attachment or a reply. If it is the body's, the body says more.
+        is_elsewhere = in_source and in_source.format and not _same(in_source, in_body)
+        crash = in_source if is_elsewhere else in_body or in_source
         return cls(thread, crash, tuple(row.labels), decisions, source)
 
     def learned_labels(self, config: Config) -> list[str]:
-        globs = [glob.casefold() for glob in config.labels.learn]
-        return [
-            label
-            for label in self.labels
-            if any(fnmatchcase(label.casefold(), glob) for glob in globs)
-        ]
+        return [name for name in self.labels if wildcards.matching(config.labels.learn, [name])]
 
     def issue_row(self, config: Config, profile: Profile | None) -> dict[str, object]:
         thread, crash = self.thread, self.crash if profile else None
-        group_key = crash and (crash.signature if crash.top else f"#{thread.number}")
+        group_key = crash and (crash.signature if self._may_join(crash) else f"#{thread.number}")
         return {
             "number": thread.number,
             "title": thread.title,
@@ -99,10 +124,17 @@ class Entry:
             "labels": self.labels,
             "ignored": self.decisions.ignored,
             "not_duplicates": sorted(self.decisions.not_duplicates),
+            "unlinked": self.decisions.unlinked,
             "commanded_duplicate_of": self.decisions.duplicate_of,
             "duplicate_of": None,
             "version": version_of(config),
         }
+
+    def _may_join(self, crash: Crash) -> bool:
+        """Whether an equal signature is reason enough to count two issues as one crash."""
+        is_disputed = self.decisions.unlinked or self.decisions.not_duplicates
+        is_placed = crash.top or {"assertion", "location"} <= crash.facts.keys()
+        return bool(is_placed) and not is_disputed
 
     def report_row(self, config: Config, profile: Profile | None) -> dict[str, object]:
         crash = self.crash if profile else None
@@ -114,3 +146,7 @@ class Entry:
             and _CRASH.dump_python(crash, exclude=_WITHOUT_SOURCES, exclude_defaults=True),
             "texts": zlib.compress(json.dumps([self.thread.body, self.source]).encode(), 1),
         }
+
+
+def _same(crash: Crash, other: Crash | None) -> bool:
+    return other is not None and crash.signature == other.signature

@@ -28,7 +28,7 @@ _JOIN_GROUP = (
     issues.update()
     .where(_THE_ISSUE)
     .values(
-        duplicate_of=sa.bindparam("original"),
+        duplicate_of=sa.func.coalesce(issues.c.commanded_duplicate_of, _MARK.scalar_subquery()),
         group_key=sa.case((issues.c.signature.is_not(None), sa.bindparam("key", type_=sa.Text))),
     )
 )
@@ -70,12 +70,14 @@ def largest_groups(connection: sa.Connection, repository_id: int, limit: int) ->
 
 def chain(connection: sa.Connection, repository_id: int, number: int) -> list[int]:
     """The issue's original, that one's original, and so on. A circle ends before it repeats."""
-    links = [number]
-    while True:
-        original = connection.scalar(_ORIGINAL, {"repository": repository_id, "issue": links[-1]})
-        if original is None or original in links:
-            return links[1:]
-        links.append(original)
+    return _walk(connection, repository_id, number)[0][1:]
+
+
+def lineage(connection: sa.Connection, repository_id: int, number: int) -> list[int]:
+    """The issue and its chain, the original first. A circle's original is its oldest issue."""
+    links, repeated = _walk(connection, repository_id, number)
+    circle = links.index(repeated) if repeated is not None else len(links)
+    return sorted(links[circle:]) + links[:circle][::-1]
 
 
 def is_tied(connection: sa.Connection, repository_id: int, number: int) -> bool:
@@ -84,18 +86,28 @@ def is_tied(connection: sa.Connection, repository_id: int, number: int) -> bool:
 
 
 def regroup(connection: sa.Connection, repository_id: int, number: int) -> None:
-    """Put an issue, and all whose chains pass through it, in the group of their last crash."""
+    """Put an issue, and all whose chains pass through it, in their original's group."""
     pending, seen = [number], {number}
     while pending:
         current = pending.pop()
-        links = chain(connection, repository_id, current)
         keys = (
             connection.scalar(_OWN_GROUP, {"repository": repository_id, "issue": link})
-            for link in reversed([current, *links])
+            for link in lineage(connection, repository_id, current)
         )
-        values = {"original": next(iter(links), None), "key": next(filter(None, keys), None)}
         issue = {"repository": repository_id, "issue": current}
-        connection.execute(_JOIN_GROUP, issue | values)
+        connection.execute(_JOIN_GROUP, issue | {"key": next(filter(None, keys), None)})
         unseen = set(connection.scalars(_DUPLICATES, issue)) - seen
         seen |= unseen
         pending += unseen
+
+
+def _walk(
+    connection: sa.Connection, repository_id: int, number: int
+) -> tuple[list[int], int | None]:
+    """The issues from this one on, and the one that the last leads back to, if any."""
+    links = [number]
+    while True:
+        original = connection.scalar(_ORIGINAL, {"repository": repository_id, "issue": links[-1]})
+        if original is None or original in links:
+            return links, original
+        links.append(original)

@@ -1,83 +1,175 @@
 """One lookup: retrieve a few candidates from the postings, then let matching judge them."""
 
-from collections.abc import Collection
-from dataclasses import replace
-from datetime import datetime
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
 
 from bot.store import index_groups as groups
+from bot.store.index_entries import stored_report
 from bot.store.index_tables import REPORT_OF_ISSUE, issues, reports
 from bot.store.index_terms import Postings
-from bot.triage.decisions import Decisions
-from bot.triage.findings import Findings, Match, Verdict
-from bot.triage.matching.history import Rarity, Report
+from bot.triage.findings import Match
+from bot.triage.matching.evidence import Strength, evidence
+from bot.triage.matching.labels import Ballot
+from bot.triage.matching.model import Model
 from bot.triage.matching.profile import Profile
-from bot.triage.matching.ranking import rank
+from bot.triage.matching.ranking import Comparison, compare, rank, verdict
+from bot.triage.matching.rarity import Rarity
+from bot.triage.matching.reports import Candidate, Subject
 
 CANDIDATES = 20
 MATCHES = 10
-_LAST_NUMBER = 2**31 - 1
+RECENT = timedelta(days=7)
 
+_LAST_NUMBER = 2**31 - 1
+_OF_REPOSITORY = issues.c.repository_id == sa.bindparam("repository")
 _ROWS = (
     sa.select(
-        *issues.c["number", "title", "signature", "created_at", "closed_at", "state_reason"],
+        *issues.c["number", "title", "created_at", "closed_at", "state_reason"],
         *issues.c["duplicate_of", "ignored"],
         *reports.c["profile", "learned_labels"],
     )
     .join(reports, REPORT_OF_ISSUE)
-    .where(issues.c.repository_id == sa.bindparam("repository"))
-    .where(issues.c.number.in_(sa.bindparam("numbers", expanding=True)))
+    .where(_OF_REPOSITORY, issues.c.number.in_(sa.bindparam("numbers", expanding=True)))
+)
+
+
+def _newest(limit: int, *conditions: sa.ColumnElement[bool]) -> sa.Select[int]:
+    between = issues.c.number > sa.bindparam("after"), issues.c.number < sa.bindparam("before")
+    newest = sa.select(issues.c.number).where(_OF_REPOSITORY, *between, *conditions)
+    return sa.select(newest.order_by(issues.c.number.desc()).limit(limit).subquery())
+
+
+# A crash reported thousands of times has no rare term left, and a vague report finds its
+# duplicate mostly by time. The postings would miss both.
+_TWINS_AND_NEIGHBOURS = sa.union_all(
+    _newest(3, issues.c.signature == sa.bindparam("signature")), _newest(3)
 )
 
 
 class Search:
+    """With `as_of`, an issue that was closed after that time counts as open."""
+
     def __init__(
         self,
         connection: sa.Connection,
         postings: Postings,
         repository_id: int,
+        subject: Subject,
         as_of: datetime | None = None,
     ) -> None:
-        self._connection = connection
-        self._postings = postings
-        self._repository_id = repository_id
-        self._as_of = as_of
+        self._connection, self._postings = connection, postings
+        self._repository_id, self._subject, self._as_of = repository_id, subject, as_of
+        self._rows: dict[int, sa.Row[Any]] = {}
+        self._own = stored_report(connection, repository_id, subject.thread.number)
+        terms = subject.profile.terms
+        counts = postings.counts(connection, repository_id, terms)
+        if self._own:
+            for term in self._own.profile.terms & counts.keys():
+                counts[term] -= 1
+        self.rarity = Rarity(terms, counts)
 
-    def findings(self, report: Report, decisions: Decisions, learn: bool) -> Findings:
-        rarity = self._rarity(report)
-        rows = self._nearest(rarity, (0, report.number))
-        matches = rank(report, rarity, [self._report(row) for row in rows if row.profile])
-        allowed = [match for match in matches if match.number not in decisions.not_duplicates]
-        return Findings(tuple(allowed[:MATCHES]))
+    def older(self) -> list[Comparison]:
+        return self._compare(0, self._subject.thread.number)
 
-    def newer(self, report: Report) -> list[int]:
-        rarity = self._rarity(report)
-        rows = self._nearest(rarity, (report.number, _LAST_NUMBER))
-        matches = rank(report, rarity, [self._report(row) for row in rows if row.profile])
-        return sorted(match.number for match in matches if match.verdict != Verdict.WEAK)
+    def matches(
+        self, comparisons: Iterable[Comparison], rejected: Iterable[int], model: Model
+    ) -> Iterator[Match]:
+        """Best first: each group once, under its original, and none that people have ruled out."""
+        # The subject's own number stands for the group that it is the original of.
+        seen = {self._subject.thread.number}
+        for number in rejected:
+            seen.update(groups.lineage(self._connection, self._repository_id, number))
+        score = 1.0
+        for comparison in rank(comparisons, model):
+            lineage = self._lineage(comparison.candidate.number)
+            if seen.isdisjoint(lineage):
+                seen.update(lineage)
+                score = min(score, round(model.confidence.probability(comparison.signals), 4))
+                yield self._match(comparison, self._original(lineage), score, model)
 
-    def _rarity(self, report: Report) -> Rarity:
-        counts = self._postings.counts(self._connection, self._repository_id, report.profile.terms)
-        return Rarity(counts)
+    def ballot(self, comparisons: list[Comparison]) -> Ballot:
+        wanted = self._subject.profile.label_terms
+        counts = self._postings.label_counts(self._connection, self._repository_id, wanted)
+        if self._own:
+            for term in self._own.profile.label_terms & counts.keys():
+                for label in counts[term].keys() & self._own.counted_labels:
+                    counts[term][label] -= 1
+        return Ballot(self._subject, comparisons, self.rarity, counts)
 
-    def _nearest(self, rarity: Rarity, between: tuple[int, int]) -> list[sa.Row[Any]]:
+    def newer(self) -> list[int]:
+        """Generous, since each is then judged by a lookup of its own."""
+        since = datetime.now(UTC) - RECENT
+        candidates = (c.candidate for c in self._compare(self._subject.thread.number, _LAST_NUMBER))
+        return sorted(
+            candidate.number
+            for candidate in candidates
+            if not candidate.closed_at
+            and (candidate.created_at is None or candidate.created_at >= since)
+            and evidence(self._subject, candidate, self.rarity).strength > Strength.NONE
+        )
+
+    def _compare(self, after: int, before: int) -> list[Comparison]:
+        weights = self.rarity.search_terms(self._subject.emphasis)
         numbers = self._postings.nearest(
-            self._connection, self._repository_id, rarity.search_terms(), between, CANDIDATES
+            self._connection, self._repository_id, weights, (after, before), CANDIDATES
         )
-        values = {"repository": self._repository_id, "numbers": numbers}
-        return list(self._connection.execute(_ROWS, values))
+        values = {"after": after, "before": before, "signature": self._subject.crash.signature}
+        numbers += self._connection.scalars(
+            _TWINS_AND_NEIGHBOURS, values | {"repository": self._repository_id}
+        ).all()
+        candidates = [
+            Candidate(
+                row.number,
+                row.title,
+                Profile.from_bytes(row.profile),
+                row.created_at,
+                self._closed_at(row),
+                row.learned_labels,
+            )
+            for row in self._read(numbers)
+            if row.profile
+        ]
+        return compare(self._subject, self.rarity, candidates)
 
-    def _report(self, row: sa.Row[Any]) -> Report:
-        closed = row.closed_at and (self._as_of is None or row.closed_at <= self._as_of)
-        return Report(
-            row.number,
-            row.title,
-            Profile.from_bytes(row.profile),
-            row.signature,
-            row.created_at,
-            row.closed_at if closed else None,
-            row.state_reason if closed else None,
-            tuple(row.learned_labels),
+    def _read(self, numbers: list[int]) -> list[sa.Row[Any]]:
+        values = {"repository": self._repository_id, "numbers": sorted(set(numbers))}
+        rows = sorted(self._connection.execute(_ROWS, values).all())
+        self._rows.update((row[0], row) for row in rows)
+        return rows
+
+    def _lineage(self, number: int) -> list[int]:
+        if self._rows[number].duplicate_of is None:
+            return [number]
+        return groups.lineage(self._connection, self._repository_id, number)
+
+    def _original(self, lineage: list[int]) -> sa.Row[Any]:
+        """The first that may be linked."""
+        if len(lineage) > 1:
+            self._read(lineage)
+        rows, limit = map(self._rows.get, lineage), self._subject.thread.number
+        return next(row for row in rows if row and row.number < limit and not row.ignored)
+
+    def _match(
+        self, comparison: Comparison, original: sa.Row[Any], score: float, model: Model
+    ) -> Match:
+        found = evidence(self._subject, comparison.candidate, self.rarity)
+        reason = found.reason
+        if original.number != comparison.candidate.number:
+            reason += f" (as in issue {comparison.candidate.number}, a duplicate of it)"
+        closed = self._closed_at(original) is not None
+        return Match(
+            original.number,
+            original.title,
+            score,
+            verdict(found, comparison.signals, model),
+            reason,
+            closed,
+            original.state_reason if closed else None,
         )
+
+    def _closed_at(self, row: sa.Row[Any]) -> datetime | None:
+        closed_at: datetime | None = row.closed_at
+        return None if closed_at and self._as_of and closed_at > self._as_of else closed_at

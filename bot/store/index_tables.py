@@ -36,6 +36,7 @@ issues = Table(
     Column("labels", JSON, nullable=False),
     Column("ignored", Boolean, nullable=False),
     Column("not_duplicates", JSON, nullable=False),
+    Column("unlinked", Boolean, nullable=False),
     Column("commanded_duplicate_of", Integer),
     Column("duplicate_of", Integer),
     # The parser, the profile layout and the settings that the row was indexed with.

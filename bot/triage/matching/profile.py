@@ -1,13 +1,16 @@
-"""What matching keeps of a report: a few comparable strings, and bags of hashed terms."""
+"""What matching keeps of a report: a few comparable strings, and bags of terms."""
 
 import json
 import struct
-import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple
 
-from bot.crash.model import Crash
+from bot.crash.model import Crash, Fault
+from bot.triage.matching import traits
+from bot.triage.matching.words import term, terms_in, word_terms
 
 PROFILE_VERSION = 1
 """Raise it whenever a report would get another profile, so that stored ones are rebuilt."""
@@ -15,54 +18,86 @@ PROFILE_VERSION = 1
 EVERY_CRASH = 0
 """A term that all crashes hold, so its count is their number."""
 
-_SEPARATORS = bytes(c if c > 127 or chr(c).isalnum() or c == 95 else 32 for c in range(256))
+_TEXT_CHARACTERS = 20_000
+_TEXT_TERMS = 200
+_FIELD_TERMS = 30
 
 
-def words(text: str) -> list[str]:
-    return text.lower().encode(errors="replace").translate(_SEPARATORS).decode().split()
-
-
-def term(space: str, text: str) -> int:
-    return zlib.crc32(f"{space}:{text}".encode(errors="replace")) >> 1
+class Bags(NamedTuple):
+    title: Sequence[int]
+    message: Sequence[int]
+    top: Sequence[int]
+    """The words in the names of the top frames."""
+    text: Sequence[int]
+    """The words of the whole report, those above included."""
+    areas: Sequence[int]
+    """The namespaces, directories and facts that predict a label."""
+    keys: Sequence[int]
+    """Whole frames, the phase and the signature."""
 
 
 @dataclass(frozen=True, slots=True)
 class Profile:
     fault: str
+    kind: str
     frames: Sequence[str]
-    bags: Mapping[str, Sequence[int]]
+    """The innermost meaningful functions, each once."""
+    recursive: bool
+    """The stack ran out, and `frames` is the cycle that filled it."""
+    message: str
+    """Without its variable parts, and empty where only the tool chose the words."""
+    file: str
+    phase: str
+    bags: Bags
 
     @property
     def terms(self) -> frozenset[int]:
-        return frozenset(chain([EVERY_CRASH], *self.bags.values()))
+        return frozenset(chain([EVERY_CRASH], self.bags.text, self.bags.areas, self.bags.keys))
 
     @property
-    def areas(self) -> Sequence[int]:
-        return ()
+    def label_terms(self) -> frozenset[int]:
+        return frozenset(chain([EVERY_CRASH], self.bags.areas, self.bags.title))
 
     def to_bytes(self) -> bytes:
-        sizes = {name: len(bag) for name, bag in self.bags.items()}
-        terms = list(chain(*self.bags.values()))
-        head = json.dumps([self.fault, self.frames, sizes]).encode()
-        return head + b"\n" + struct.pack(f"<{len(terms)}i", *terms)
+        """A line of JSON, then the terms packed: a lookup decodes dozens of these."""
+        head = [self.fault, self.kind, self.frames, self.recursive, self.message, self.file]
+        head += [self.phase, [len(bag) for bag in self.bags]]
+        terms = list(chain(*self.bags))
+        return json.dumps(head).encode() + b"\n" + struct.pack(f"<{len(terms)}i", *terms)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Profile":
         head, _, packed = data.partition(b"\n")
-        fault, frames, sizes = json.loads(head)
-        terms = iter(struct.unpack(f"<{len(packed) // 4}i", packed))
-        return cls(fault, frames, {name: tuple(islice(terms, n)) for name, n in sizes.items()})
+        fault, kind, frames, recursive, message, file, phase, sizes = json.loads(head.decode())
+        terms = struct.unpack(f"<{len(packed) // 4}i", packed)
+        bags, start = [], 0
+        for size in sizes:
+            bags.append(terms[start : start + size])
+            start += size
+        return cls(fault, kind, frames, recursive, message, file, phase, Bags(*bags))
 
 
 def profile_of(title: str, body: str, crash: Crash) -> Profile:
-    frames = list(dict.fromkeys(frame.function or "" for frame in crash.meaningful_frames))[:16]
-    bags = {
-        "frames": _bag("frame", frames),
-        "message": _bag("word", words(crash.message or "")),
-        "text": _bag("word", words(f"{title} {body[:4000]}")),
-    }
-    return Profile(crash.fault, frames, bags)
+    cycle = traits.cycle(crash)
+    frames = cycle or traits.functions(crash)
+    phase = traits.phase(crash)
+    said = f"{crash.kind} {crash.message or crash.facts.get('assertion', '')}"
+    fields = [word_terms(text, _FIELD_TERMS) for text in (title, said, " ".join(frames[:3]))]
+    text = tuple(dict.fromkeys(chain(*fields, _body_terms(body[:_TEXT_CHARACTERS]))))
+    keys = (*terms_in("frame", frames), term("phase", phase), term("signature", crash.signature))
+    return Profile(
+        fault=Fault.STACK_OVERFLOW if cycle else crash.fault,
+        kind=crash.kind,
+        frames=frames,
+        recursive=bool(cycle),
+        message=traits.message(crash),
+        file=traits.file(crash),
+        phase=phase,
+        bags=Bags(*fields, text, terms_in("area", traits.areas(crash)), keys),  # type: ignore[call-arg]
+    )
 
 
-def _bag(space: str, texts: Iterable[str]) -> tuple[int, ...]:
-    return tuple(term(space, text) for text in islice(dict.fromkeys(texts), 150))
+@lru_cache(maxsize=8)
+def _body_terms(body: str) -> tuple[int, ...]:
+    # Cached because each issue is indexed and then looked up.
+    return word_terms(body, _TEXT_TERMS)

@@ -1,29 +1,39 @@
-"""Score candidates against a report."""
+"""Order the candidates, and say how sure each link is."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
-from bot.triage.findings import Match, Verdict
-from bot.triage.matching.history import Rarity, Report
+from bot.triage.findings import Verdict
+from bot.triage.matching.evidence import Evidence, Strength
+from bot.triage.matching.model import Model
+from bot.triage.matching.rarity import Rarity
+from bot.triage.matching.reports import Candidate, Subject
+from bot.triage.matching.signals import Comparer, Signals
+
+LIKELY_CONFIDENCE = 0.15
+HINT_CONFIDENCE = 0.15
+CLUE_CONFIDENCE = 0.01
 
 
-def rank(report: Report, rarity: Rarity, candidates: Iterable[Report]) -> list[Match]:
-    """Every candidate, best first."""
-    matches = [_match(report, rarity, candidate) for candidate in candidates]
-    return sorted(matches, key=lambda match: (-match.score, match.number))
+@dataclass(slots=True)
+class Comparison:
+    candidate: Candidate
+    signals: Signals
 
 
-def _match(report: Report, rarity: Rarity, other: Report) -> Match:
-    shares = []
-    for name, bag in report.profile.bags.items():
-        if bag:
-            shared = set(bag).intersection(other.profile.bags[name])
-            shares.append(sum(map(rarity.weight, shared)) / sum(map(rarity.weight, bag)))
-    frames = report.profile.frames[:3]
-    verdict, reason = Verdict.WEAK, "similar text"
-    if frames and frames[0] in other.profile.frames[:1]:
-        verdict, reason = Verdict.RELATED, f"same top frame, {frames[0]}"
-        if len(frames) > 1 and frames == other.profile.frames[:3]:
-            verdict, reason = Verdict.LIKELY, f"same top frames: {', '.join(frames)}"
-    score = round(sum(shares) / max(1, len(shares)), 4)
-    closed = other.closed_at is not None
-    return Match(other.number, other.title, score, verdict, reason, closed, other.state_reason)
+def compare(subject: Subject, rarity: Rarity, candidates: Iterable[Candidate]) -> list[Comparison]:
+    comparer = Comparer(subject, rarity)
+    return [Comparison(candidate, comparer.signals(candidate)) for candidate in candidates]
+
+
+def rank(comparisons: Iterable[Comparison], model: Model) -> list[Comparison]:
+    """Best first; the older of two equals."""
+    return sorted(comparisons, key=lambda c: (-model.rank.score(c.signals), c.candidate.number))
+
+
+def verdict(evidence: Evidence, signals: Signals, model: Model) -> Verdict:
+    confidence = model.confidence.probability(signals)
+    if evidence.strength is Strength.STRONG:
+        return Verdict.LIKELY if confidence >= LIKELY_CONFIDENCE else Verdict.RELATED
+    needed = {Strength.CLUE: CLUE_CONFIDENCE, Strength.HINT: HINT_CONFIDENCE}
+    return Verdict.RELATED if confidence >= needed.get(evidence.strength, 2) else Verdict.WEAK

@@ -25,6 +25,7 @@ def upgrade() -> None:
         sa.Column("labels", sa.JSON, nullable=False),
         sa.Column("ignored", sa.Boolean, nullable=False),
         sa.Column("not_duplicates", sa.JSON, nullable=False),
+        sa.Column("unlinked", sa.Boolean, nullable=False),
         sa.Column("commanded_duplicate_of", sa.Integer),
         sa.Column("duplicate_of", sa.Integer),
         sa.Column("version", sa.Text, nullable=False),

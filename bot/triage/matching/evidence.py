@@ -1,0 +1,183 @@
+"""What two crashes have in common that a person can check. No score makes up for its absence."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cache, lru_cache
+
+from rapidfuzz.distance import Indel
+
+from bot.crash.datafiles import read_lines
+from bot.crash.model import Fault
+from bot.triage import wildcards
+from bot.triage.matching.profile import Profile
+from bot.triage.matching.rarity import Rarity
+from bot.triage.matching.reports import Candidate, Subject
+from bot.triage.matching.words import DATA_DIR, telling_words, term
+
+_FRAMES = 3
+_FEW_CRASHES = 3
+
+# One bug shows as any fault of a set, depending on the tool and the build.
+_COMPATIBLE = (
+    {Fault.SEGFAULT, Fault.MEMORY_ERROR, Fault.UNDEFINED_BEHAVIOR, Fault.UNKNOWN},
+    {Fault.ARITHMETIC, Fault.ILLEGAL_INSTRUCTION, Fault.UNDEFINED_BEHAVIOR, Fault.UNKNOWN},
+    {Fault.ABORT, Fault.MEMORY_ERROR},
+    {Fault.ABORT, Fault.ASSERTION, Fault.PANIC, Fault.INTERNAL_ERROR, Fault.UNKNOWN},
+)
+# Whoever asks for memory last is the one to fail.
+_BYSTANDERS = {Fault.OUT_OF_MEMORY, Fault.KILLED}
+_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inc", ".inl")
+
+
+class Strength(IntEnum):
+    NONE = 0
+    HINT = 1
+    """Worth showing only if the rest of the two reports agrees."""
+    CLUE = 2
+    """Narrow, but different bugs do share it."""
+    STRONG = 3
+    """The same fault in the same place."""
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    strength: Strength
+    reason: str
+
+
+def evidence(subject: Subject, candidate: Candidate, rarity: Rarity) -> Evidence:
+    """The strongest that there is."""
+    found = next(_Pair(subject, candidate, rarity).evidence())
+    if found.strength is Strength.STRONG and (doubt := _doubt(subject, candidate.profile)):
+        return Evidence(Strength.CLUE, f"{found.reason}, but {doubt}")
+    return found
+
+
+def _doubt(subject: Subject, theirs: Profile) -> str | None:
+    ours = subject.profile
+    faults = {ours.fault, theirs.fault}
+    if faults & _BYSTANDERS:
+        return "a lack of memory or a kill can strike anywhere"
+    is_compatible = len(faults) == 1 or any(faults <= group for group in _COMPATIBLE)
+    if not is_compatible or (ours.fault == Fault.EXCEPTION and ours.kind != theirs.kind):
+        return f"another kind of failure ({_code(theirs.kind)})"
+    is_bad_access = ours.fault in {Fault.SEGFAULT, Fault.MEMORY_ERROR, Fault.ASSERTION}
+    if is_bad_access and subject.crash.facts.get("component") == "gc":
+        return "a collector only notices damage that was done elsewhere"
+    if ours.message and theirs.message and not _same_message(ours, theirs):
+        return "another message"
+    return None
+
+
+class _Pair:
+    def __init__(self, subject: Subject, candidate: Candidate, rarity: Rarity) -> None:
+        self._subject, self._candidate, self._rarity = subject, candidate, rarity
+        self._ours, self._theirs = subject.profile, candidate.profile
+        self._our_frames = _without_helpers(self._ours.frames)
+        self._their_frames = _without_helpers(self._theirs.frames)
+        self._shared = _shared_top(self._our_frames, self._their_frames)
+
+    def evidence(self) -> Iterator[Evidence]:
+        """Strongest first."""
+        ours, shared = self._ours, self._shared
+        if self._is_same_place():
+            what = "recursion through" if ours.recursive else _plural("top frame", shared)
+            yield Evidence(Strength.STRONG, f"same {what} {_listed(shared)}")
+        if _same_message(ours, self._theirs) and len(telling_words(ours.message)) > 1:
+            yield self._message()
+        if shared:
+            strength = self._by_rarity(term("frame", shared[-1]))
+            yield Evidence(strength, f"same {_plural('top frame', shared)} {_listed(shared)}")
+        if ours.phase and ours.phase == self._theirs.phase:
+            what = "" if ours.phase.startswith("vmState") else "pass, "
+            strength = self._by_rarity(term("phase", ours.phase))
+            yield Evidence(strength, f"same {what}{_code(ours.phase)}")
+        yield self._resemblance()
+
+    def _is_same_place(self) -> bool:
+        ours, theirs = self._our_frames, self._their_frames
+        if self._ours.recursive or self._theirs.recursive:
+            return bool(ours) and ours == theirs
+        # A short stack may have been cut off, but a lone frame vouches only for its like.
+        needed = 1 if ours == theirs else max(2, min(_FRAMES, len(ours), len(theirs)))
+        return len(self._shared) >= needed
+
+    def _message(self) -> Evidence:
+        crash, file = self._subject.crash, self._ours.file
+        assertion = crash.facts.get("assertion")
+        said = f"same {'assertion' if assertion else 'message'} {_code(assertion or crash.message)}"
+        if self._shared:
+            return Evidence(Strength.STRONG, f"{said} in {_code(self._shared[0])}")
+        if self._our_frames and self._their_frames:
+            return Evidence(Strength.HINT, f"{said}, from another function")
+        # A check in a header serves many callers, so without frames it places nothing.
+        if file and file == self._theirs.file and not file.lower().endswith(_HEADERS):
+            return Evidence(Strength.STRONG, f"{said} in {_code(file)}")
+        return Evidence(Strength.HINT, said)
+
+    def _resemblance(self) -> Evidence:
+        frames = [name for name in self._our_frames[:5] if name in self._their_frames[:5]]
+        theirs = set(telling_words(self._candidate.title))
+        words = [word for word in telling_words(self._subject.thread.title) if word in theirs]
+        if len(words) > 1:
+            return Evidence(Strength.HINT, f"both titles mention {_listed(words)}")
+        if frames:
+            return Evidence(Strength.NONE, f"both stacks pass through {_listed(frames)}")
+        return Evidence(Strength.NONE, "some words in common")
+
+    def _by_rarity(self, shared_term: int) -> Strength:
+        is_rare = self._rarity.counts.get(shared_term, 0) <= _FEW_CRASHES
+        return Strength.CLUE if is_rare else Strength.HINT
+
+
+def _shared_top(ours: list[str], theirs: list[str]) -> list[str]:
+    """The frames that both stacks start with. One may lack a frame that was inlined."""
+    shared: list[str] = []
+    skipped = False
+    while ours and theirs and len(shared) < _FRAMES:
+        if ours[0] == theirs[0]:
+            shared.append(ours[0])
+            ours, theirs = ours[1:], theirs[1:]
+        elif shared and not skipped and (ours[1:2] == theirs[:1] or theirs[1:2] == ours[:1]):
+            skipped = True
+            ours, theirs = (ours[1:], theirs) if ours[1:2] == theirs[:1] else (ours, theirs[1:])
+        else:
+            break
+    return shared
+
+
+def _same_message(ours: Profile, theirs: Profile) -> bool:
+    """Equal but for a word or so, or equal for long enough that the rest must be values."""
+    first, second = ours.message.split(), theirs.message.split()
+    if not (first and second):
+        return False
+    return first[:6] == second[:6] or Indel.normalized_similarity(first, second) >= 0.8
+
+
+def _without_helpers(frames: Sequence[str]) -> list[str]:
+    return [name for name in frames if not _is_helper(name)]
+
+
+@lru_cache(maxsize=20_000)
+def _is_helper(function: str) -> bool:
+    name = function.rpartition("::")[2].rpartition(".")[2].replace("_", "")
+    return wildcards.matching(_helpers(), [name]) is not None
+
+
+@cache
+def _helpers() -> tuple[str, ...]:
+    return tuple(read_lines(DATA_DIR / "helpers.txt"))
+
+
+def _plural(noun: str, items: Sequence[str]) -> str:
+    return f"{noun}s" if len(items) > 1 else noun
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(_code(name) for name in names[:_FRAMES])
+
+
+def _code(text: str | None) -> str:
+    plain = " ".join((text or "").replace("`", "'").split())
+    return f"`{plain}`" if len(plain) <= 60 else f"`{plain[:28]}…{plain[-31:]}`"

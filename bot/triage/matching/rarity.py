@@ -1,0 +1,39 @@
+"""How much each term of a report says, given how many of the repository's crashes hold it."""
+
+import math
+from collections.abc import Iterable, Mapping
+
+from bot.triage.matching.profile import EVERY_CRASH
+
+POSTINGS_BUDGET = 1000
+"""The most postings that one lookup reads, which keeps its time flat as a repository grows."""
+
+_UNSEEN_CRASHES = 20
+"""Counted in with the real ones, or a repository of two issues would find nothing rare."""
+
+
+class Rarity:
+    """Counts leave out the report itself. Template text is common, so it weighs next to nothing."""
+
+    def __init__(self, terms: Iterable[int], counts: Mapping[int, int]) -> None:
+        self.counts = counts
+        self.crashes = counts.get(EVERY_CRASH, 0)
+        total = self.crashes + _UNSEEN_CRASHES
+        unseen = math.log(total)
+        self.weights = dict.fromkeys(terms, 1.0)
+        """From near 0 for a term that all crashes hold to 1 for a new one: squared IDF."""
+        for term, count in counts.items():
+            self.weights[term] = (math.log(total / (count + 1)) / unseen) ** 2
+
+    def of(self, terms: Iterable[int]) -> float:
+        return sum(map(self.weights.__getitem__, terms))
+
+    def search_terms(self, emphasis: Mapping[int, int]) -> dict[int, int]:
+        """The rarest terms that anyone else holds, with whole weights for the database to add."""
+        chosen, budget = {}, POSTINGS_BUDGET
+        held = ((count / emphasis.get(term, 1), term) for term, count in self.counts.items())
+        for _, term in sorted(held):
+            if 0 < self.counts[term] <= budget:
+                budget -= self.counts[term]
+                chosen[term] = 1 + round(1000 * self.weights[term] * emphasis.get(term, 1))
+        return chosen

@@ -1,0 +1,108 @@
+"""The measurements of how alike two reports are, which the model weighs."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rapidfuzz.distance import Indel
+
+from bot.triage.matching.rarity import Rarity
+from bot.triage.matching.reports import Candidate, Subject
+from bot.triage.matching.words import term
+
+_ISSUES_A_DAY = 30
+"""Turns numbers into days where dates are missing. A busy tracker's pace, to discount little."""
+
+
+class Signals(NamedTuple):
+    """Each rises with the odds of a duplicate, so those that speak against one are negative."""
+
+    text: float
+    titles: float
+    our_title: float
+    """How much of this title is found anywhere in the other report. Likewise the next five."""
+    their_title: float
+    our_message: float
+    their_message: float
+    our_top: float
+    their_top: float
+    stack: float
+    same_file: float
+    same_phase: float
+    other_stack: float
+    other_message: float
+    other_file: float
+    age: float
+    closed: float
+
+
+class Comparer:
+    """Measures candidates against one subject."""
+
+    def __init__(self, subject: Subject, rarity: Rarity) -> None:
+        self._subject = subject
+        self._rarity = rarity
+        bags = subject.profile.bags
+        self._text = frozenset(bags.text)
+        self._fields = [frozenset(bag) for bag in (bags.title, bags.message, bags.top)]
+        # The constants keep a report of few or common words from matching everything in full.
+        self._text_weight = rarity.of(self._text) + 1
+        self._field_weights = [rarity.of(field) + 0.2 for field in self._fields]
+        self._frame_weights = [
+            rarity.weights[term("frame", name)] ** 0.5 for name in subject.profile.frames
+        ]
+
+    def signals(self, candidate: Candidate) -> Signals:
+        ours, theirs, weigh = self._subject.profile, candidate.profile, self._rarity.of
+        shared = self._text.intersection(theirs.bags.text)
+        # Only the subject's terms have known weights, so the other report is sized by count.
+        size = math.sqrt((len(self._text) + 1) / (len(theirs.bags.text) + 1))
+        title, message, top = (
+            math.sqrt(weigh(field & shared) / weight)
+            for field, weight in zip(self._fields, self._field_weights, strict=True)
+        )
+        their_title, their_message, their_top = (
+            math.sqrt(weigh(shared.intersection(field)) / (len(field) + 1))
+            for field in (theirs.bags.title, theirs.bags.message, theirs.bags.top)
+        )
+        stack = self._alignment(theirs.frames)
+        opened = self._subject.thread.created_at
+        was_closed = candidate.closed_at and (opened is None or candidate.closed_at <= opened)
+        return Signals(
+            text=math.sqrt(weigh(shared) / self._text_weight * min(size, 2)),
+            titles=math.log1p(weigh(self._fields[0].intersection(theirs.bags.title))),
+            our_title=title,
+            their_title=their_title,
+            our_message=message,
+            their_message=their_message,
+            our_top=top,
+            their_top=their_top,
+            stack=stack,
+            same_file=bool(ours.file) and ours.file == theirs.file,
+            same_phase=bool(ours.phase) and ours.phase == theirs.phase,
+            other_stack=stack - 1 if ours.frames and theirs.frames else 0,
+            other_message=-_difference(ours.message, theirs.message),
+            other_file=-bool(ours.file and theirs.file and ours.file != theirs.file),
+            age=-math.log1p(self._days_from(candidate) / 7),
+            closed=-bool(was_closed),
+        )
+
+    def _alignment(self, theirs: Sequence[str]) -> float:
+        """The share of our stack that theirs holds. Rare frames near the top of both count most."""
+        ours = self._subject.profile.frames
+        found = possible = 0.0
+        for position, (name, weight) in enumerate(zip(ours, self._frame_weights, strict=True)):
+            possible += weight / (1 + position)
+            if name in theirs:
+                found += weight / (1 + max(position, theirs.index(name)))
+        return found / possible if found else 0
+
+    def _days_from(self, candidate: Candidate) -> float:
+        thread = self._subject.thread
+        if thread.created_at and candidate.created_at:
+            return abs((thread.created_at - candidate.created_at).total_seconds()) / 86_400
+        return abs(thread.number - candidate.number) / _ISSUES_A_DAY
+
+
+def _difference(ours: str, theirs: str) -> float:
+    return Indel.normalized_distance(ours.split(), theirs.split()) if ours and theirs else 0
