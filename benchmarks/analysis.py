@@ -6,8 +6,8 @@ An export holds one issue a line (`.jsonl` or `.jsonl.gz`), as `crashbot replay`
 bodies in which we find a trace are timed, since those cost us the most. With no export, the
 golden traces are. ClusterFuzz is installed into an environment of its own on first use.
 
-Each parser runs in a fresh process, which reads every body once. So both pay for compiling
-their patterns, and no cache has seen a body before.
+Each parser runs in a fresh process. It warms up on a quarter of the bodies and is timed on the
+rest, so start-up is left out and no cache has seen a timed body before.
 """
 
 import argparse
@@ -24,14 +24,21 @@ from bot.crash import find_crash
 ROOT = Path(__file__).parents[1]
 ROUNDS = 3
 OURS = "from bot.crash import find_crash as parse"
-PEERS = "from clusterfuzz.stacktraces import StackParser; parse = StackParser().parse"
+# Its error log reports to Google Cloud, whose libraries are not installed.
+PEERS = """
+from clusterfuzz import stacktraces
+stacktraces.logs.log_error = lambda *args, **kwargs: None
+parse = stacktraces.StackParser().parse"""
 TIMER = """
 import json, sys, time
 bodies = json.load(sys.stdin)
+for body in bodies[::4]:
+    parse(body)
+del bodies[::4]
 start = time.process_time()
 for body in bodies:
     parse(body)
-print(time.process_time() - start)
+print((time.process_time() - start) * 1000 / len(bodies))
 """
 
 
@@ -55,7 +62,7 @@ def peer_python(environment: Path) -> Path:
     return python
 
 
-def cpu_seconds(python: Path | str, setup: str, bodies: list[str]) -> float:
+def milliseconds_each(python: Path | str, setup: str, bodies: list[str]) -> float:
     command = [str(python), "-c", setup + TIMER]
     return float(subprocess.check_output(command, input=json.dumps(bodies), text=True))
 
@@ -72,10 +79,10 @@ def main() -> None:
     bodies = [body for body in sample if (crash := find_crash(body)) and crash.format]
     peer = peer_python(arguments.peer_env)
     rounds = [
-        (cpu_seconds(sys.executable, OURS, bodies), cpu_seconds(peer, PEERS, bodies))
+        (milliseconds_each(sys.executable, OURS, bodies), milliseconds_each(peer, PEERS, bodies))
         for _ in range(ROUNDS)
     ]
-    ours, theirs = (min(times) * 1000 / len(bodies) for times in zip(*rounds, strict=True))
+    ours, theirs = (min(times) for times in zip(*rounds, strict=True))
     print(f"{len(bodies)} bodies of {sum(map(len, bodies)) // len(bodies)} characters on average")
     print(f"crashbot     {ours:6.2f} ms of CPU a body (best of {ROUNDS})")
     print(f"ClusterFuzz  {theirs:6.2f} ms")

@@ -43,6 +43,7 @@ def shapes() -> dict[str, Shape]:
         "blank-lines": around_report("\n"),
         "one-word": repeated("a"),
         "one-line-of-frames": repeated("at Shop.Cart.Add(Int32 id) "),
+        "one-line-of-banners": repeated("Thread 1 Crashed: Fatal signal 6 (SIGABRT) "),
         "open-brackets": repeated("#1 0x1 in f<(["),
         "entities": repeated("&amp;lt;<b>"),
         "many-traces": repeated(REPORT),

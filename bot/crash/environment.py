@@ -1,5 +1,7 @@
 """The version, operating system and architecture that a report names."""
 
+from collections.abc import Mapping
+
 from bot.crash.patterns import Pattern, PatternSet
 
 # A bare "Windows" may be where the bug does not happen, so only telling contexts count:
@@ -35,10 +37,22 @@ _VERSION = Pattern(
     r"(?im)^[-*# ]*(?:(?:app|affected|program|release) )?version[*: \t]*\s*[`*]*v?"
     r"(\d+\.\d+[\w.+-]*\w|\d+\.\d+)"
 )
+_ARCH_SPELLINGS = {
+    "x86_64": "x86-64", "amd64": "x86-64", "x64": "x86-64", "i386": "x86", "i686": "x86",
+    "aarch64": "arm64", "arm-64": "arm64",
+}  # fmt: skip
 _MAX_READ = 32 * 1024
 
 
-def environment_of(text: str) -> dict[str, str]:
+def with_environment(facts: Mapping[str, str], text: str) -> dict[str, str]:
+    """A trace's own facts, completed from the text around it."""
+    merged = _environment_of(text) | dict(facts)
+    if arch := merged.get("arch", "").lower():
+        merged["arch"] = _ARCH_SPELLINGS.get(arch, arch)
+    return merged
+
+
+def _environment_of(text: str) -> dict[str, str]:
     """The facts `os`, `arch` and `version`, each only where the text's clues agree."""
     text = text[:_MAX_READ]
     values: dict[str, set[str]] = {"version": set(_VERSION.findall(text))}

@@ -7,12 +7,12 @@ from functools import cache
 from bot.crash.blame import blame
 from bot.crash.cleaning import clean, decode
 from bot.crash.components import locate
-from bot.crash.environment import environment_of
+from bot.crash.environment import with_environment
 from bot.crash.excerpt import excerpt
 from bot.crash.formats import load_formats
 from bot.crash.formats.base import Evidence, Format, Trace
 from bot.crash.intent import only_shown, shows_no_death
-from bot.crash.model import Crash, ParseOptions
+from bot.crash.model import Crash, Fault, Frame, ParseOptions
 from bot.crash.patterns import PatternFilter, encode
 from bot.crash.signature import signature_of
 from bot.crash.told import told_crash
@@ -22,6 +22,8 @@ PARSER_VERSION = 1
 
 _DEFAULTS = ParseOptions()
 _DEBUGGERS = ("gdb", "lldb", "windbg")
+# LLVM and the sanitizers print no more than some 250 frames.
+_RUNAWAY_DEPTH = 200
 _MAX_BLAMED = 8
 _MAX_OTHERS = 5
 _MAX_TEXT = 500
@@ -45,7 +47,7 @@ def find_crash(text: str, options: ParseOptions = _DEFAULTS, *, title: str = "")
     if traces and not real:
         return None
     crash = _primary(real, lines, options) if real else _told(text, title)
-    return crash and replace(crash, facts=environment_of(text) | dict(crash.facts))
+    return crash and replace(crash, facts=with_environment(crash.facts, text))
 
 
 @cache
@@ -107,13 +109,13 @@ def _is_echo(other: Crash, primary: Crash) -> bool:
 def _crash(trace: Trace, options: ParseOptions) -> Crash:
     frames = blame(trace.frames, trace.format, options.plumbing)
     facts = locate(frames) | {key: value[:_MAX_TEXT] for key, value in trace.facts.items()}
-    kind = trace.kind[:_MAX_TEXT]
+    kind, fault = trace.kind[:_MAX_TEXT], _fault(trace, frames)
     message = trace.message[:_MAX_TEXT] if trace.message else None
     return Crash(
         format=trace.format,
         kind=kind,
-        fault=trace.fault,
-        signature=signature_of(kind, trace.fault, message, frames, facts),
+        fault=fault,
+        signature=signature_of(kind, fault, message, frames, facts),
         top=next((frame.function for frame in frames if not frame.skipped), None),
         message=message,
         frames=frames,
@@ -124,6 +126,14 @@ def _crash(trace: Trace, options: ParseOptions) -> Crash:
         facts=facts,
         files=tuple(path[:_MAX_TEXT] for path in trace.files[:_MAX_FILES]),
     )
+
+
+def _fault(trace: Trace, frames: Sequence[Frame]) -> Fault:
+    """Most tools see only a segmentation fault where recursion has used up the stack."""
+    recursive_calls = sum(frame.repeats for frame in frames if frame.repeats > 2)
+    if trace.fault in (Fault.SEGFAULT, Fault.UNKNOWN) and recursive_calls >= _RUNAWAY_DEPTH:
+        return Fault.STACK_OVERFLOW
+    return trace.fault
 
 
 def _source(traces: list[Trace], lines: Sequence[str]) -> str:

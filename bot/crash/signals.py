@@ -127,7 +127,7 @@ def from_exit_code(code: int) -> Cause | None:
 
 def from_text(text: str) -> Cause | None:
     """The first cause that `text` names: a signal, a Windows code, or "Segmentation fault"."""
-    for found in _NAMED.findall(text):
+    for found in (match[0] for match in _NAMED.finditer(text)):
         if cause := from_name(_PHRASES.get(found.lower(), found)):
             return cause
         if found[0] in "08cCeE" and "_" not in found and (code := int(found, 16)) in _WINDOWS:

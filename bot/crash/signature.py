@@ -9,6 +9,8 @@ from bot.crash.patterns import Pattern, encode
 _FRAMES = 3
 _QUOTED = Pattern(r"`[^`]*`|\"[^\"]*\"|\B'[^']*'")
 _PATH = Pattern(r"(?:\b[A-Za-z]:)?(?:[\w.~+-]*[/\\])+")
+# Each compiler and demangler has its own name for a lambda.
+_LAMBDA = Pattern(r"\{lambda(?:#\d+)?\}|'lambda\d*'|<lambda>|\$_\d+")
 _NUMBER = Pattern(r"\b(?:0[xX][0-9a-fA-F]+|[0-9a-f]*\d[0-9a-f]*)\b")
 
 
@@ -36,7 +38,7 @@ def _place(frames: Sequence[Frame], fault: Fault) -> list[str]:
     if fault is Fault.STACK_OVERFLOW and cycle:
         return sorted(cycle)
     names = dict.fromkeys(frame.function or "" for frame in frames)
-    return list(names)[:_FRAMES]
+    return [_LAMBDA.sub("lambda", name) for name in list(names)[:_FRAMES]]
 
 
 def _without_numbers(text: str) -> str:

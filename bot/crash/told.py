@@ -4,6 +4,7 @@ Words are weak evidence, so each rule here would rather miss a crash than invent
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from bot.crash import signals
@@ -64,6 +65,7 @@ _UNREAL = Pattern(
     r"|document|suppose|imagine|theoretically|in theory|or even|before it)\b"
     r"(?: \S+){0,5} (?:crash|seg|sig|(?-i:ICE)|panic|core|assert)"
     r"|\b(?:if|when|whenever|after|once|until) (?:\S+ ){1,3}(?:crash|seg ?fault)(?:es|ed|s)\b"
+    r"|\b(?:when|before|while|from) crashing"
     r"|\b(?:browser|firefox|chrome|computer|machine|laptop|pc|os|disk|market|car) (?:\w+ )?crash"
 )
 # "Crash" as a topic.
@@ -87,6 +89,7 @@ _FAULTS = (
 _SEGFAULT = Pattern(r"(?i)seg[ -]?fault|segv")
 _MAX_TITLE = 256
 _MAX_SENTENCE = 400
+_MAX_SENTENCES = 200
 
 
 class Told(NamedTuple):
@@ -104,25 +107,24 @@ def told_crash(decoded: str, title: str) -> Told | None:
     if _MENTION.find(title) < 0 and _MENTION.find(decoded) < 0:
         return None
     prose = prose_of(decoded)
-    title = title or _opening_title(decoded)
-    if is_request(title, prose, decoded):
+    headline = title or _opening_title(decoded)
+    if is_request(title, prose, decoded) or is_request(headline, "", ""):
         return None
-    evidence = [*_output_lines(decoded), *_headline(title), *_statements(prose)]
-    found = [_decode(words) for words in evidence]
-    return next((told for told in found if told.fault is not Fault.UNKNOWN), None) or next(
-        iter(found), None
-    )
+    evidence = [*_output_lines(decoded), *_headline(headline), *_statements(prose)]
+    return min(map(_decode, evidence), key=lambda told: told.fault is Fault.UNKNOWN, default=None)
 
 
 def _opening_title(text: str) -> str:
     """A file has no title, but its first line often serves as one."""
-    first = text.lstrip()[: _MAX_TITLE + 1].partition("\n")[0].strip()
-    is_title = len(first) <= _MAX_TITLE and not first.endswith((".", "**")) and first[:2] != "##"
-    return first if is_title and not _SOURCE_CODE.search(first.removeprefix("# ")) else ""
+    first, _, rest = text.lstrip()[: _MAX_TITLE + 2].partition("\n")
+    first = first.strip().removeprefix("# ")
+    stands_alone = len(first) <= _MAX_TITLE and not rest.partition("\n")[0].strip()
+    is_title = stands_alone and not first.endswith((".", "**")) and not _SOURCE_CODE.search(first)
+    return first if is_title else ""
 
 
 def _output_lines(text: str) -> Iterator[str]:
-    for found, _ in zip(_OUTPUT.finditer(text), range(10), strict=False):
+    for found in islice(_OUTPUT.finditer(text), _MAX_SENTENCES):
         before = text[max(found.start() - _MAX_SENTENCE, 0) : found.start()].rpartition("\n")[2]
         after = text[found.end() : found.end() + _MAX_SENTENCE].partition("\n")[0]
         line = " ".join((before + found[0] + after).split())
@@ -132,13 +134,13 @@ def _output_lines(text: str) -> Iterator[str]:
 
 def _headline(title: str) -> Iterator[str]:
     if _HEADLINE.search(_TOPIC.sub(" ", title)) and not _UNREAL.search(title):
-        yield title
+        yield title.rstrip(".")
 
 
 def _statements(prose: str) -> Iterator[str]:
     if _STATEMENT.find(prose.replace("\n", " ")) < 0:
         return
-    for sentence in _SENTENCE_END.split(prose):
+    for sentence in _SENTENCE_END.split(prose)[:_MAX_SENTENCES]:
         says_so = len(sentence) <= _MAX_SENTENCE and _STATEMENT.search(_TOPIC.sub(" ", sentence))
         if says_so and not _UNREAL.search(sentence):
             yield sentence.strip("-* ")

@@ -84,6 +84,15 @@ def test_a_signature_ignores_places_and_depth():
     assert here != signature("visit", "main")
 
 
+def test_a_signature_does_not_depend_on_the_compilers_name_for_a_lambda():
+    names = (
+        "run()::{lambda()#1}::operator()()",
+        "run()::'lambda'()::operator()()",
+        "run()::$_0::operator()()",
+    )
+    assert len({signature(name) for name in names}) == 1
+
+
 def test_a_stack_overflow_is_the_same_wherever_in_the_cycle_it_ran_out():
     one = signature("leaf", *["walk", "visit"] * 9, fault=Fault.STACK_OVERFLOW)
     assert one == signature(*["visit", "walk"] * 30, fault=Fault.STACK_OVERFLOW)

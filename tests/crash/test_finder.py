@@ -44,6 +44,14 @@ def test_a_banner_without_frames_takes_the_debuggers():
     assert find_crash(crash.source).signature == crash.signature
 
 
+@pytest.mark.parametrize(("depth", "fault"), [(20, Fault.SEGFAULT), (250, Fault.STACK_OVERFLOW)])
+def test_a_segfault_deep_in_recursion_is_a_stack_overflow(depth, fault):
+    frames = "".join(f"#{n} 0x5551 in walk (n=1) at tree.c:9\n" for n in range(depth))
+    assert (
+        find_crash(f"Program received signal SIGSEGV, Segmentation fault.\n{frames}").fault is fault
+    )
+
+
 def test_options_change_what_is_found():
     assert find_crash(ASAN, ParseOptions(plumbing=("cart_*",))).top == "checkout"
     ignoring = ParseOptions(ignored_formats=frozenset({"asan"}))
@@ -119,6 +127,11 @@ def test_a_crash_told_without_a_trace(title, text, kind):
         ("Checkout hangs", BARE_STACK),
         ("Checkout", f"It does not crash, it just spins forever.\n\n{BARE_STACK}"),
         ("Template", f"<!-- For example:\n{ASAN}-->\nThe button is grey."),
+        (
+            "",
+            "When a plugin causes trouble, say a crash, we have\nno way to tell which one it was.",
+        ),
+        ("", "Backtraces for segfault reports\n\nIt would be useful to print one."),
         ("", ""),
     ],
 )

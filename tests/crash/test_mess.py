@@ -81,6 +81,12 @@ def test_the_stored_source_is_the_same_crash():
         ),
         lambda text: text.replace("#1 ", "[#1](https://github.com/o/r/issues/1) "),
         lambda text: text.replace("#1 ", "o/r#1 "),
+        lambda text: text.replace("<int>", "<table>"),
+        lambda text: text.replace("\n", "^M\n"),
+        lambda text: text.replace("\n", " [C:\\src\\Shop.csproj]\n"),
+        lambda text: "\n".join(
+            f"out.log:{n}:{line.strip()}" for n, line in enumerate(text.splitlines())
+        ),
         lambda text: text.replace("_", "\\_").replace("#", "\\#").replace("<", "\\<"),
     ],
 )

@@ -58,6 +58,7 @@ NATIVE = {
     "<signal handler called>": "<signal handler called>",
     "read$UNIX2003": "read",
     "shop.Cart.<init>": "shop.Cart.<init>",
+    "cart::add::_2925275cd6f877c9::_05": "cart::add",
     "??": None,
 }
 MANAGED = [

@@ -21,12 +21,16 @@ _LOOKALIKES = dict.fromkeys("\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\u00ad", 
     "\u2019": "'",
 }
 _QUOTED_BREAK = Pattern(r"(?:\\n|#012)(?:\\t|#011| +(?:at |File |#\d|\d+: )|#\d+ |==\d+==)")
+_STRAY_BACKSLASH = Pattern(r"""\\[^nrtux"'/]""")
+_STRING_OPENING = Pattern(r""".*(?:": ?|= ?b?)["']""")
+_MANY_BREAKS = 5
 _DEBUGGER_FRAME = Pattern(r"\s*(?:#\d+ |\w+ ?= ?0x)")
 _STRING_ESCAPES = (
     ("\\r\\n", "\n"),
     ("\\n", "\n"),
     ("\\t", "\t"),
     ('\\"', '"'),
+    ("\\'", "'"),
     ("\\/", "/"),
     ("\\u003c", "<"),
     ("\\u003e", ">"),
@@ -38,6 +42,7 @@ _LOG_FIELDS = (
     "message",
     "msg",
     "MESSAGE",
+    "Output",
     "exception",
     "stack",
     "stacktrace",
@@ -48,7 +53,7 @@ _LOG_FIELDS = (
 def unescape(text: str) -> str:
     """`text` with LF line ends and without colours, entities or invisible characters."""
     text = _with_line_feeds(text)
-    if '{"' in text or _QUOTED_BREAK.search(text):
+    if '{"' in text or "\\n" in text or "#012" in text:
         text = _with_line_feeds("\n".join(map(_unquote, text.split("\n"))))
     if "&" in text:
         text = _decode_entities(text)
@@ -61,6 +66,7 @@ def unescape(text: str) -> str:
 
 
 def _with_line_feeds(text: str) -> str:
+    text = text.replace("^M\n", "\n")
     if "\r" not in text:
         return text
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
@@ -77,12 +83,21 @@ def _unquote(line: str) -> str:
     """Unfold output that a structured log or a test runner holds in a string."""
     if line.startswith('{"') and (message := _logged_message(line)) is not None:
         return message
-    if _QUOTED_BREAK.search(line) and not _DEBUGGER_FRAME.match(line):
-        pieces = line.split("\\\\")
+    if _holds_lines(line) and not _DEBUGGER_FRAME.match(line):
+        opening = _STRING_OPENING.length(line.partition("\\n")[0])
+        pieces = f"{line[:opening]}\n{line[opening:]}".split("\\\\")
         for escaped, character in _STRING_ESCAPES:
             pieces = [piece.replace(escaped, character) for piece in pieces]
         return "\\".join(pieces)
     return line
+
+
+def _holds_lines(line: str) -> bool:
+    """Whether the `\\n` in `line` are line breaks, rather than parts of Windows paths."""
+    breaks = line.count("\\n") + line.count("#012")
+    if breaks >= _MANY_BREAKS and not _STRAY_BACKSLASH.search(line.replace("\\\\", "")):
+        return True
+    return breaks > 0 and _QUOTED_BREAK.search(line) is not None
 
 
 def _logged_message(line: str) -> str | None:

@@ -2,11 +2,12 @@
 
 from bot.crash.patterns import Pattern
 
-# Only tags that people wrap output in: `<module>` and `vector<int>` must stay.
+# Only tags that people wrap output in, and none that opens against a word: `<module>` and
+# `vector<table>` must stay.
+_BLOCKS = "(?:details|summary|pre|p|blockquote|div|table|tbody|tr|td)"
 _BLOCK_TAG = Pattern(
-    r"(?i)<br ?/?>\n?|<summary>[^<]*</summary>"
-    r"|</?(?:details|summary|pre|blockquote|div|table|tbody|tr|td)(?: [a-z-]+(?:=[^<>\n]*)?)?>"
-    r"|(?-i:</?p>)"
+    rf"(?i:<br ?/?>)\n?|<summary>[^<]*</summary>|</{_BLOCKS}>"
+    rf"|\B<{_BLOCKS}(?: [a-z-]+(?:=[^<>\n]*)?)?>"
 )
 _INLINE_TAG = Pattern(
     r"</?(?:code|samp|tt|b|strong|em|span|font)(?: [a-z-]+=[^<>\n]*)?>|<a href=[^<>\n]*>|</a>"
@@ -52,7 +53,9 @@ def strip_additions(text: str) -> str:
 
 def strip_edges(lines: list[str]) -> list[str]:
     """Blank the fences, and remove emphasis and code marks from the ends of lines."""
-    return [_bare(line) if line.startswith(_EDGES) or line[-1:] == "`" else line for line in lines]
+    return [
+        _bare(line) if line.startswith(_EDGES) or line.endswith("`") else line for line in lines
+    ]
 
 
 def _bare(line: str) -> str:

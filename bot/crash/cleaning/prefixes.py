@@ -10,15 +10,17 @@ from bot.crash.patterns import Pattern, escape
 
 _CLOCK = r"\d\d?:\d\d:\d\d(?:[.,:]\d+)?(?: ?[AP]M)?(?:Z| ?[+-]\d\d:?\d\d| UTC)?"
 _DATE = r"(?:\d+[-/.]\d\d?(?:[-/.]\d+)?[T ,]|(?:[A-Z][a-z]{2} ){1,2}\d\d? )"
-_LEVEL = r"(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|[VDIWEF])"
+_LEVEL = r"(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|[VDIWEFA])"
 _BEFORE_TIME = rf"(?:{_LEVEL} \[|[IWEF]\d{{4}} )"
-_AFTER_TIME = rf"(?: \d+ \d+ [VDIWEF] [^:]*:| \| {_LEVEL} \|| \d+-\d+/\S+)"
+_PROCESS = r" \d+-\d+(?:/\S+| \S+ \S+ [VDIWEFA])"
+_AFTER_TIME = rf"(?: \d+ \d+ [VDIWEFA] [^:]*:| \| {_LEVEL} \||{_PROCESS}| std(?:err|out) [FP])"
 _TAG = r"\[[^\[\]]*\]"
 _SHAPES = (
     r">+ ?",  # A quotation
     r"\d+> ?",  # A numbered job
+    r"#\d+ \d+\.\d+(?: |$)",  # A step and its seconds so far
     rf"{_BEFORE_TIME}?{_DATE}?{_CLOCK}\]?:?{_AFTER_TIME}?(?: |$)",
-    r"[VDIWEF]/[^\s(:][^(:]*(?:\( ?\d+\))?:(?: |$)",  # Level, tag and process
+    r"[VDIWEFA]/[^\s(:][^(:]*(?:\( ?\d+\))?:(?: |$)",  # Level, tag and process
     r"(?:[\w.-]+ )?[\w.:-]+(?:\[[0-9a-fx:]+\])+(?::| <\w+>:)(?: |$)",  # Host, name and process
     r"[A-Za-z][\w.-]+ \|(?: |$)",  # A service in a column
     rf"(?:{_TAG})+:?(?: |$)",
@@ -32,7 +34,7 @@ _OWN_TAG = Pattern(
     r"|Previous line|createdump|recovered|0x[0-9a-f]+\]|\.\.\.|error occurred|Managed to|Native to)"
 )
 _PYTHON_START = ('File "', "Traceback", "Exception Group")
-_DELIMITERS = (" ", ">", "|", "]", ")")
+_DELIMITERS = (" ", ">", "|", "]", ")", ":")
 _PROMPTS = ("(gdb) ", "(lldb) ")
 _LABEL = Pattern(r"\d+:|[^\s=#]\S*[\w\]][>|~)\]]|[A-Za-z][\w./-]*\d:")
 _NUMBER = Pattern(r" ?(?:0x[0-9a-f]+|\d+)")
@@ -87,11 +89,13 @@ def _before_starts(lines: list[str], starts: list[int]) -> Iterator[tuple[int, s
     for index, start in enumerate(starts):
         if not 0 < start <= _MAX_PREFIX:
             continue
-        prefix = lines[index][:start]
-        if lines[index].startswith(_PYTHON_START, start):
+        prefix, text = lines[index][:start], lines[index][start:]
+        if text.startswith(_PYTHON_START):
             while f" {prefix}".endswith((" | ", " + ", " E ")):
                 prefix = prefix[:-2]
-        if prefix.endswith(_DELIMITERS) and prefix not in _PROMPTS:
+        # In `file.c:12 +0x4 0x5f00`, what precedes the number is no prefix.
+        is_parted = prefix.endswith(_DELIMITERS) and not (prefix[-1] == ":" and text[0].isdigit())
+        if is_parted and prefix not in _PROMPTS:
             yield index, _uncommon_part(prefix)
 
 

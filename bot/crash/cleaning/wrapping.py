@@ -45,20 +45,28 @@ def join_cut_lines(lines: list[str]) -> list[str]:
 def _terminal_width(lines: list[str]) -> int | None:
     """A length that several different lines have and no line of a trace exceeds."""
     counts = Counter(map(len, lines))
-    repeated = [w for w, count in counts.items() if w >= _NARROWEST and count >= _proof_needed(w)]
-    for width in sorted(repeated, reverse=True)[:2]:
-        if any(len(line) > width and _holds_start(line) for line in lines):
+    # Wrapping between words would leave as many lines just short of the width.
+    widths = [
+        width
+        for width, count in counts.items()
+        if count > 1 and width >= _NARROWEST and count >= _proof_needed(width)
+        if count > counts[width - 1] + counts[width - 2]
+    ]
+    for width in sorted(widths, reverse=True)[:2]:
+        if any(map(_holds_start, [line for line in lines if len(line) > width])):
             return None
-        cut = {
-            line.translate(_SKELETON)
-            for line, following in pairwise(lines)
-            if len(line) == width and not following.startswith(("  ", "\t", "at "))
-            if not _ENDS_IN_PLACE.search(line) and not _STARTS_WITH_PLACE.length(following)
-            if _may_continue(following) and not _is_row(line, following)
-        }
+        pairs = [pair for pair in pairwise(lines) if len(pair[0]) == width]
+        cut = {line.translate(_SKELETON) for line, rest in pairs if _looks_cut(line, rest)}
         if len(cut) >= _proof_needed(width):
             return width
     return None
+
+
+def _looks_cut(line: str, following: str) -> bool:
+    if following.startswith(("  ", "\t", "at ")) or _is_row(line, following):
+        return False
+    is_pair = _ENDS_IN_PLACE.search(line) or _STARTS_WITH_PLACE.length(following)
+    return not is_pair and _may_continue(following)
 
 
 def _proof_needed(width: int) -> int:

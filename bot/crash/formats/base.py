@@ -44,7 +44,9 @@ class Format:
     triggers: tuple[str, ...]
     """RE2 patterns that find a line of every report, unanchored since prefixes may precede it.
 
+    Each needs a literal word or two: only patterns whose words occur are tried at all.
+
     `parse` runs only on a text that holds one, and in a long log only on the lines around it.
     """
     parse: Callable[[Sequence[str]], Iterator[Trace]]
-    """Yields each report in cleaned lines: no markup, log prefixes or outer white space."""
+    """Yields each report in cleaned lines: no markup, log prefixes, indentation or tabs."""

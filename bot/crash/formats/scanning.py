@@ -72,8 +72,12 @@ def find_reports(
     `openers` come first in their report, so they always split.
     """
     groups: list[dict[str, int]] = []
+    seen: set[tuple[str, int]] = set()
     for index, found in find_lines(landmarks, lines):
         name = next(name for name, text in found.groupdict().items() if text)
+        if (name, index) in seen:
+            continue  # A report for each repeat within one line would read that line for each.
+        seen.add((name, index))
         if not groups or name in groups[-1] or name in openers:
             groups.append({})
         groups[-1][name] = index
