@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+from collections.abc import AsyncIterator
 from concurrent.futures import Executor
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -21,6 +23,7 @@ from bot.store.repositories import Repositories, Repository
 from bot.store.workers import save_bot_login
 
 ACTIVITY_RETENTION = timedelta(days=90)
+CLOCK_SKEW = timedelta(minutes=1)
 REQUEUE = "requeue"
 
 log = logging.getLogger(__name__)
@@ -54,9 +57,6 @@ class Handlers:
             await handler(job)
         except Uninstalled:
             await self._sync(job)
-        finally:
-            if job.repository_id:
-                await asyncio.to_thread(self._forget_if_removed, job.repository_id)
 
     async def _reconcile(self, job: Job) -> None:
         await self._save_login()
@@ -65,13 +65,14 @@ class Handlers:
         )
         if unindexed:
             await asyncio.to_thread(self._start_chores, job)
-        outcome = await self._reconciler.reconcile(
-            self._github.installation(job.installation_id),
-            job.repository_id,
-            job.number,
-            cause=job.cause,
-            name=job.repository,
-        )
+        async with self._storing_text(job.repository_id):
+            outcome = await self._reconciler.reconcile(
+                self._github.installation(job.installation_id),
+                job.repository_id,
+                job.number,
+                cause=job.cause,
+                name=job.repository,
+            )
         # A requeued issue is unchanged, so it has no news for the issues after it.
         if outcome.requeue and job.cause != REQUEUE:
             newer = [job.about_issue(f"{job.key}/{n}", n, REQUEUE) for n in outcome.requeue]
@@ -83,7 +84,11 @@ class Handlers:
 
     async def _catch_up(self, job: Job) -> None:
         def enqueue(number: int, updated_at: datetime) -> None:
-            key = f"catch-up/{job.repository_id}/{number}/{updated_at.timestamp():.0f}"
+            # The latest change is reported at every sweep, and its key drops the repeats. But
+            # GitHub's times are whole seconds, so a fresh one may yet be joined by another.
+            now = datetime.now(UTC)
+            seen_at = updated_at if now - updated_at > CLOCK_SKEW else now
+            key = f"catch-up/{job.repository_id}/{number}/{seen_at.timestamp():.3f}"
             self._jobs.add([job.about_issue(key, number, "catch-up")])
 
         client = self._github.installation(job.installation_id)
@@ -94,9 +99,10 @@ class Handlers:
         if repository is None:
             return
         client = self._github.installation(job.installation_id)
-        progress = await backfill_step(
-            client, self._engine, repository.id, self._parser, self._attachments
-        )
+        async with self._storing_text(job.repository_id):
+            progress = await backfill_step(
+                client, self._engine, repository.id, self._parser, self._attachments
+            )
         if not progress.done:
             await asyncio.to_thread(self._jobs.add, [replace(job.again(), failures=0)])
         elif repository.backfilled_at is None:
@@ -128,10 +134,14 @@ class Handlers:
                 chores.append(_chore_for(repository, Kind.CATCH_UP, job))
         self._jobs.add_chores(job.installation_id, chores)
 
-    def _forget_if_removed(self, repository_id: int) -> None:
-        """A job that was under way during an uninstall may have stored text after it."""
-        if self._repositories.get(repository_id) is None:
-            forget_repository(self._engine, repository_id)
+    @asynccontextmanager
+    async def _storing_text(self, repository_id: int) -> AsyncIterator[None]:
+        """Delete what the block has stored if the repository was removed in the meantime."""
+        try:
+            yield
+        finally:
+            if await asyncio.to_thread(self._repositories.get, repository_id) is None:
+                await asyncio.to_thread(forget_repository, self._engine, repository_id)
 
     def _prune(self) -> None:
         self._jobs.prune()

@@ -45,7 +45,8 @@ class Heartbeat:
     def stop(self) -> None:
         """Whatever this worker still holds is then free for the next."""
         self._stopping.set()
-        self._thread.join()
+        if self._thread.is_alive():
+            self._thread.join()
         self._workers.remove(self._id)
         self._presence.leave()
 

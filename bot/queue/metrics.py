@@ -40,7 +40,7 @@ class WorkerMetrics:
 
     def render(self, clients: Mapping[int, Client]) -> str:
         self._remaining.clear()
-        for installation_id, client in list(clients.items()):
+        for installation_id, client in clients.items():
             if client.rate_limit is not None:
                 self._remaining.labels(installation_id).set(client.rate_limit.remaining)
         return generate_latest(self._registry).decode()

@@ -46,15 +46,18 @@ def working(settings: Settings, jobs: Jobs) -> Iterator[str]:
         timeout=settings.github_timeout,
     )
     metrics = WorkerMetrics()
+
+    async def report() -> str:
+        return metrics.render(github.installations)
+
     with ExitStack() as stack:
         loop = stack.enter_context(_background_loop())
         _call(loop, github.__aenter__())
         stack.callback(lambda: _call(loop, github.__aexit__()))
         handlers = Handlers(settings, github, jobs, stack.enter_context(ChildExecutor(PARSERS)))
         runner = Runner(handlers.run, jobs, metrics, settings.max_attempts)
-        heartbeat = Heartbeat(
-            worker_id, settings, jobs, lambda: metrics.render(github.installations)
-        )
+        # By way of the loop, so that a worker whose loop is stuck falls silent.
+        heartbeat = Heartbeat(worker_id, settings, jobs, lambda: _call(loop, report()))
         stack.callback(heartbeat.stop)
         heartbeat.announce()
         stack.callback(_drain, loop, runner)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -34,28 +35,8 @@ def open_database(url: str) -> sa.Engine:
 def connect(url: str | sa.URL, *, patience: int = PATIENCE) -> sa.Engine:
     """An engine that leaves the schema as it is. It connects on first use."""
     parsed = parse_url(url)
-    if parsed.get_backend_name() == "postgresql":
-        # The last two notice a server that has vanished without closing the connection.
-        limits = {"connect_timeout": patience, "tcp_user_timeout": patience * 1000}
-        limits["keepalives_idle"] = patience
-        return sa.create_engine(
-            parsed,
-            connect_args=limits,
-            pool_size=10,
-            pool_timeout=patience,
-            pool_pre_ping=True,
-            hide_parameters=True,
-        )
-    in_memory = parsed.database in {None, "", ":memory:"}
-    pool = {"poolclass": sa.StaticPool} if in_memory else {"pool_size": 10, "max_overflow": -1}
-    engine = sa.create_engine(
-        parsed,
-        connect_args={"timeout": patience, "check_same_thread": False},
-        hide_parameters=True,
-        **pool,
-    )
-    sa.event.listen(engine, "connect", _prepare_sqlite)
-    return engine
+    create = _sqlite_engine if parsed.drivername == "sqlite" else _postgres_engine
+    return create(parsed, patience)
 
 
 def parse_url(url: str | sa.URL) -> sa.URL:
@@ -103,6 +84,44 @@ def clock(bind: sa.Engine | sa.Connection) -> sa.ColumnElement[float]:
     if bind.dialect.name == "sqlite":
         return sa.literal_column("((julianday('now') - 2440587.5) * 86400)", sa.Double())
     return sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double())
+
+
+def _postgres_engine(url: sa.URL, patience: int) -> sa.Engine:
+    engine = sa.create_engine(
+        url,
+        # The last two notice a server that has vanished without closing the connection.
+        connect_args={
+            "connect_timeout": patience,
+            "tcp_user_timeout": patience * 1000,
+            "keepalives_idle": patience,
+        },
+        pool_size=10,
+        max_overflow=5,
+        pool_timeout=patience,
+        pool_pre_ping=True,
+        hide_parameters=True,
+    )
+    sa.event.listen(engine, "connect", _prepare_postgres)
+    return engine
+
+
+def _prepare_postgres(connection: DBAPIConnection, _record: object) -> None:
+    # A frozen process must not keep its locks for ever.
+    connection.cursor().execute("SET idle_in_transaction_session_timeout = '60s'")
+    connection.commit()
+
+
+def _sqlite_engine(url: sa.URL, patience: int) -> sa.Engine:
+    in_memory = url.database in {None, "", ":memory:"}
+    pool = {"poolclass": sa.StaticPool} if in_memory else {"pool_size": 10, "max_overflow": -1}
+    engine = sa.create_engine(
+        url,
+        connect_args={"timeout": patience, "check_same_thread": False},
+        hide_parameters=True,
+        **pool,
+    )
+    sa.event.listen(engine, "connect", _prepare_sqlite)
+    return engine
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:

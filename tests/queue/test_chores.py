@@ -7,7 +7,7 @@ from tests.support.load import is_triaged, links_to, open_crash
 from tests.support.server import PATIENCE, Deployment, wait_until
 
 
-def test_installing_indexes_the_history_and_leaves_it_alone(bot, sandbox):
+def test_installing_indexes_the_history_and_leaves_it_alone(served, sandbox):
     repository = sandbox.owner.create_repository("other/tool")
     old = open_crash(sandbox, repository, at=days_ago(30))
     backfill = sandbox.faults.stall("GET", "/other/tool/issues$")
@@ -18,7 +18,7 @@ def test_installing_indexes_the_history_and_leaves_it_alone(bot, sandbox):
     assert not links_to(new, old)
 
     backfill.release()
-    bot.wait_idle()
+    served.wait_idle()
     assert links_to(new, old)
     assert (old.bot_comments, old.label_names) == ([], set())
 
@@ -90,40 +90,40 @@ def test_deleting_and_uninstalling_remove_the_stored_text(any_deployment, sandbo
     assert stored() == [False, False, True]
 
 
-def test_a_suspension_ends_jobs_cleanly_and_is_caught_up_on(bot, sandbox, repository):
+def test_a_suspension_ends_jobs_cleanly_and_is_caught_up_on(served, sandbox, repository):
     sandbox.webhooks.hold()
     issue = open_crash(sandbox, repository)
     sandbox.owner.set_suspended(repository.installation)
     sandbox.webhooks.release()
-    bot.wait_idle()
+    served.wait_idle()
     assert not issue.bot_comments
-    assert any("suspended" in entry["message"] for entry in bot.logs)
+    assert any("suspended" in entry["message"] for entry in served.logs)
 
     sandbox.owner.set_suspended(repository.installation, False)
-    bot.wait_idle()
+    served.wait_idle()
     assert is_triaged(issue)
 
 
 def test_moving_to_an_empty_postgres_loses_no_decision(
-    bot, sandbox, repository, postgres_url, tmp_path
+    served, sandbox, repository, postgres_url, tmp_path
 ):
     original = open_crash(sandbox, repository, 1)
     unlike, relabelled, ignored, marked = (
         open_crash(sandbox, repository, seed) for seed in (1, 2, 3, 4)
     )
-    bot.wait_idle()
+    served.wait_idle()
     assert links_to(unlike, original)
     maintainer = sandbox.actor("maintainer")
     maintainer.comment(unlike, "/not-duplicate #1")
     maintainer.remove_label(relabelled, "crash")
     maintainer.comment(ignored, "/ignore")
     maintainer.comment(marked, "/duplicate #1")
-    bot.wait_idle()
+    served.wait_idle()
     maintainer.reopen(marked)
-    bot.wait_idle()
+    served.wait_idle()
     assert not links_to(unlike, original)
     assert not ignored.bot_comments
-    bot.kill()
+    served.kill()
 
     sandbox.requests.clear()
     (tmp_path / "new").mkdir()

@@ -33,19 +33,19 @@ def test_a_comment_that_was_stored_despite_an_error_is_not_posted_again(
 
 
 def test_repeated_and_reversed_deliveries_give_one_comment_and_no_second_write(
-    bot, sandbox, repository
+    served, sandbox, repository
 ):
     sandbox.webhooks.hold()
     issue = open_crash(sandbox, repository)
     sandbox.actor("reporter").edit_issue(issue, title="It crashes")
     sandbox.actor("reporter").comment(issue, "Still happens.")
     sandbox.webhooks.release(reverse=True)
-    bot.wait_idle()
+    served.wait_idle()
     assert is_triaged(issue)
 
     sandbox.requests.clear()
     sandbox.webhooks.redeliver(list(sandbox.webhooks.deliveries))
-    bot.wait_idle()
+    served.wait_idle()
     assert sandbox.bot_requests == []
     echoes = [
         each
@@ -90,13 +90,15 @@ def test_each_kind_of_rate_limit_is_waited_out(deployment, sandbox):
     assert len(refused) == len(set(refused))
 
 
-def test_a_throttled_installation_holds_no_worker(bot, sandbox, repository):
+def test_a_throttled_installation_holds_no_worker(served, sandbox, repository):
     sandbox.limits.exhaust(repository.installation.id, 3600)
     throttled = [open_crash(sandbox, repository, seed) for seed in range(LANES_AND_MORE)]
-    wait_until(lambda: bot.jobs.backlog()["delayed"].count == len(throttled), "all to be postponed")
+    wait_until(
+        lambda: served.jobs.backlog()["delayed"].count == len(throttled), "all to be postponed"
+    )
     neighbour = open_crash(sandbox, other_installation(sandbox))
     wait_until(lambda: is_triaged(neighbour))
-    wait_until(lambda: bot.jobs.backlog()["running"].count == 0)
+    wait_until(lambda: served.jobs.backlog()["running"].count == 0)
     assert not any(issue.bot_comments for issue in throttled)
 
 
@@ -128,10 +130,10 @@ def test_two_workers_pace_their_writes_together(any_deployment, sandbox, reposit
         assert write.time - started >= earlier - 0.05
 
 
-def test_an_expired_token_is_replaced(bot, sandbox, repository):
+def test_an_expired_token_is_replaced(served, sandbox, repository):
     sandbox.expire_tokens()
     issue = open_crash(sandbox, repository)
-    bot.wait_idle()
+    served.wait_idle()
     assert is_triaged(issue)
     assert 401 in {request.status for request in sandbox.requests}
 

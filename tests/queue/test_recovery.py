@@ -149,7 +149,7 @@ def test_sigterm_finishes_short_jobs_and_hands_back_long_ones(deployment, sandbo
     assert deliveries_done(deployment) == deliveries_accepted(sandbox)
 
 
-def test_a_job_as_the_first_release_stored_it_still_runs(bot, sandbox, repository):
+def test_a_job_as_the_first_release_stored_it_still_runs(served, sandbox, repository):
     sandbox.webhooks.hold()
     issue = open_crash(sandbox, repository)
     # Spelled out, so that renaming anything that is stored with a job fails here.
@@ -175,12 +175,12 @@ def test_a_job_as_the_first_release_stored_it_still_runs(bot, sandbox, repositor
         "failures": 0,
         "created_at": 1_700_000_000.0,
     }
-    client = DBOSClient(system_database_engine=bot.engine, application_name="crashbot")
+    client = DBOSClient(system_database_engine=served.engine, application_name="crashbot")
     client.enqueue(options, stored)
     client.enqueue(options | {"workflow_id": "new"}, stored | {"version": 2})
-    bot.wait_idle(parked=1)
+    served.wait_idle(parked=1)
     assert is_triaged(issue)
-    assert "upgrade this worker" in bot.jobs.parked()[0].error
+    assert "upgrade this worker" in served.jobs.parked()[0].error
 
 
 def test_newer_code_resumes_a_job_and_reindexes(deployment, sandbox, repository):

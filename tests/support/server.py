@@ -209,7 +209,7 @@ def any_deployment(sandbox, database_url, tmp_path):
 
 
 @pytest.fixture
-def bot(deployment, repository):
+def served(deployment, repository):
     """A deployment whose `crashbot serve` is running and idle."""
     deployment.serve()
     deployment.wait_idle()

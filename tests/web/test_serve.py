@@ -57,16 +57,16 @@ def test_a_receiver_reports_on_workers_elsewhere(any_deployment, sandbox, reposi
     assert health(server)[1]["workers"] == 0
 
 
-def test_logs_carry_the_delivery_and_no_secret_or_text(bot, sandbox, repository):
+def test_logs_carry_the_delivery_and_no_secret_or_text(served, sandbox, repository):
     sandbox.faults.fail("POST", "/comments$")
     issue = open_crash(sandbox, repository)
-    bot.wait_idle()
+    served.wait_idle()
     delivery = next(
         each.guid for each in sandbox.webhooks.deliveries if each.name == "issues.opened"
     )
-    loggers = [entry["logger"] for entry in bot.logs if entry.get("delivery") == delivery]
+    loggers = [entry["logger"] for entry in served.logs if entry.get("delivery") == delivery]
     assert set(loggers) >= {"bot.web.webhook", "bot.queue.runner", "bot.reconcile.issue"}
-    assert len(bot.logs) == len(bot.output.splitlines())
+    assert len(served.logs) == len(served.output.splitlines())
     private = [
         sandbox.app.webhook_secret,
         sandbox.app.private_key.splitlines()[1],
@@ -74,7 +74,7 @@ def test_logs_carry_the_delivery_and_no_secret_or_text(bot, sandbox, repository)
         *sandbox.world.tokens,
     ]
     private += [issue.title.split()[-1], "as soon as the file"]
-    assert [text for text in private if text in bot.output] == []
+    assert [text for text in private if text in served.output] == []
 
 
 def test_a_huge_payload_is_refused_before_its_body_and_metrics_need_a_token(deployment):
