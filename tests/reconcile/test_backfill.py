@@ -1,0 +1,172 @@
+from datetime import timedelta
+
+import pytest
+import sqlalchemy as sa
+
+from bot.github.attachments import AttachmentFetcher
+from bot.github.errors import RetryLater, Unavailable
+from bot.reconcile.backfill import Backfill
+from bot.reconcile.backfill_cursor import Cursor
+from bot.reconcile.catchup import missed_issues
+from bot.reconcile.projects import Projects
+from bot.store.index_tables import issues
+from bot.store.repositories import Repositories
+from tests.support.github import days_ago
+from tests.support.reconciling import finding
+from tests.support.reports import QUESTION, sanitizer_report
+
+
+def history_of(bot):
+    project = bot.wait(Projects(bot.engine).load(bot.client, bot.repository.id))
+    fetcher = AttachmentFetcher([bot.sandbox.url])
+    return Backfill(bot.client, bot.engine, project, attachments=fetcher)
+
+
+def backfill(bot, seconds=10):
+    history = history_of(bot)
+    while not bot.wait(history.step(seconds)).done:
+        pass
+    return indexed(bot)
+
+
+def indexed(bot):
+    with bot.engine.connect() as connection:
+        return {row.number: row for row in connection.execute(sa.select(issues))}
+
+
+def old_issue(bot, body=QUESTION, days=30, **options):
+    reporter = bot.sandbox.actor("reporter", at=days_ago(days))
+    return reporter.open_issue(bot.repository, "Title", body, **options)
+
+
+def threads_read(sandbox):
+    paths = (request.path.split("/") for request in sandbox.requests)
+    return [int(path[-2]) for path in paths if path[-1] == "comments"]
+
+
+@pytest.mark.parametrize("seconds", [0, 10], ids=["in the shortest slices", "at once"])
+def test_history_is_indexed_with_labels_states_and_marks_and_nothing_is_written(
+    bot, sandbox, seconds
+):
+    maintainer = sandbox.actor("maintainer", at=days_ago(20))
+    original = old_issue(bot, sanitizer_report(), labels=["lexer"])
+    native, commented = old_issue(bot, sanitizer_report()), old_issue(bot)
+    in_reply = old_issue(bot)
+    in_upload = old_issue(
+        bot, sandbox.upload(bot.repository, "run.log", sanitizer_report().encode())
+    )
+    old_issue(bot, sanitizer_report(), pull_request=True)
+    maintainer.close(native, duplicate_of=original)
+    maintainer.comment(commented, f"Duplicate of #{original.number}")
+    maintainer.close(commented)
+    sandbox.actor("reporter", at=days_ago(20)).comment(in_reply, sanitizer_report())
+
+    rows = backfill(bot, seconds)
+
+    assert sorted(rows) == [1, 2, 3, 4, 5]
+    assert rows[original.number].labels == ["lexer"]
+    assert rows[native.number].state_reason == "duplicate"
+    assert rows[native.number].duplicate_of == rows[commented.number].duplicate_of == 1
+    assert rows[in_reply.number].format == rows[in_upload.number].format == "asan"
+    assert sandbox.bot_writes == []
+    assert "#1" in finding(bot.report())
+
+
+def test_cursors_reach_past_the_depth_of_page_numbers_at_a_request_a_page(bot, sandbox):
+    sandbox.world.paging_depth = 100
+    for _ in range(320):
+        old_issue(bot)
+    assert len(backfill(bot)) == 320
+    assert len(sandbox.requests) < 20
+
+
+def test_a_second_run_reads_only_what_changed(bot, sandbox):
+    first, second, latest = (old_issue(bot, sanitizer_report()) for _ in range(3))
+    for issue, days in [(first, 9), (second, 9), (latest, 8)]:
+        sandbox.actor("stranger", at=days_ago(days)).comment(issue, "Same here.")
+    sandbox.actor("maintainer", at=days_ago(9)).close(second, duplicate_of=first)
+    assert backfill(bot)[second.number].duplicate_of == first.number
+
+    sandbox.actor("maintainer", at=days_ago(2)).reopen(second)
+    added = old_issue(bot, days=1)
+    sandbox.requests.clear()
+    rows = backfill(bot)
+
+    assert (rows[second.number].closed_at, rows[second.number].duplicate_of) == (None, None)
+    assert added.number in rows
+    assert first.number not in threads_read(sandbox)
+
+
+def test_an_interrupted_run_resumes_at_the_issue_where_it_stopped(bot, sandbox):
+    for _ in range(5):
+        sandbox.actor("stranger", at=days_ago(9)).comment(old_issue(bot), "Same here.")
+    sandbox.faults.fail("GET", "/issues/3/comments$", status=502, times=2)
+    with pytest.raises(Unavailable):
+        backfill(bot)
+    sandbox.requests.clear()
+    backfill(bot)
+    assert threads_read(sandbox) == [3, 2, 1]
+
+
+def test_part_of_the_quota_is_left_for_new_issues(bot, sandbox):
+    for _ in range(60):
+        sandbox.actor("stranger", at=days_ago(9)).comment(old_issue(bot), "Same here.")
+    sandbox.limits.set_quota(bot.installation_id, 60)
+    with pytest.raises(RetryLater, match="new issues"):
+        backfill(bot)
+    assert finding(bot.report())
+
+
+def test_decisions_are_recovered_after_the_database_is_lost(bot):
+    first, repeat, ignored = bot.report(), bot.report(), bot.report()
+    bot.hears("triager", repeat, f"/not-duplicate #{first.number}")
+    bot.hears("triager", ignored, "/ignore")
+    bot.lose_database()
+    rows = backfill(bot)
+    assert rows[repeat.number].not_duplicates == [first.number]
+    assert rows[ignored.number].ignored
+    assert rows[first.number].labels == []
+
+
+def test_the_weekly_roll_call_forgets_issues_deleted_unheard(bot, sandbox):
+    kept, deleted = old_issue(bot), old_issue(bot)
+    backfill(bot)
+    sandbox.actor("maintainer").delete_issue(deleted)
+    repositories = Repositories(bot.engine)
+    cursor = Cursor.load(repositories.get(bot.repository.id).backfill_cursor)
+    cursor.roll_called_at -= timedelta(days=8)
+    repositories.update(bot.repository.id, backfill_cursor=cursor.model_dump_json())
+    assert list(backfill(bot)) == [kept.number]
+
+
+def test_new_plumbing_in_the_config_reindexes_old_issues(bot):
+    issue = old_issue(bot, sanitizer_report())
+    old_issue(bot, days=2)
+    top = backfill(bot)[issue.number].top
+    bot.configure(f"plumbing: ['{top}']")
+    assert backfill(bot)[issue.number].top not in {top, None}
+
+
+def test_a_server_without_graphql_is_still_indexed(bot, sandbox):
+    sandbox.faults.switch_off("graphql")
+    old_issue(bot)
+    assert list(backfill(bot)) == [1]
+
+
+def test_catching_up_names_each_change_since_the_last_time(bot):
+    def missed():
+        numbers = []
+        bot.wait(
+            missed_issues(bot.client, bot.engine, bot.repository.id, lambda n, _: numbers.append(n))
+        )
+        return numbers
+
+    Repositories(bot.engine).record(
+        bot.repository.id, bot.installation_id, "acme/engine", days_ago(5)
+    )
+    for days in (6, 4, 3):
+        old_issue(bot, days=days)
+    old_issue(bot, days=2, pull_request=True)
+    assert missed() == [2, 3]
+    old_issue(bot, days=1)
+    assert missed() == [3, 5]
