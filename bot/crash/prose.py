@@ -10,10 +10,12 @@ from bot.crash.patterns import Pattern
 _MAX_READ = 64 * 1024
 _NOT_PROSE = Pattern(
     r"^(?:[>$#@%|{}\[=]|//|/\*|[-*] \[[ xX]\]|_No response_|\*\*[^*]*\*\*:?$|at \S+ ?\(|\d+: )"
-    r"|[{};]$|0x[0-9a-fA-F]{5}|^\S+:\d+(?::\d+)?:? |^\S*\d\d:\d\d|^\S+ \d\d:\d\d:|^[A-Z]/\S+ ?[(:]"
+    r"|[{};]$|^\S+:\d+(?::\d+)?:? |^\S*\d\d:\d\d|^\S+ \d\d:\d\d:|^[A-Z]/\S+ ?[(:]"
     r"|^(?:error|warning|note|help)(?:\[\w+\])?: |^\w+=|^\d+\.\t"
 )
 _WORDS = Pattern(r"(?:^|\s)[A-Za-z][a-z']*,? [a-z][a-z']*(?:[\s.,:!?]|$)|[^\x00-\x7f]{4}")
+# Tools print a few words beside an address too.
+_MANY_WORDS = Pattern(r"(?:[A-Za-z']+[,.]? ){8}")
 _MARKUP = Pattern(r"!\[[^\]]*\]\([^)]*\)|\]\([^)\s]*\)|https?://\S+|<img [^>]*>")
 
 
@@ -30,7 +32,9 @@ def _prose_of(text: str) -> str:
 
 
 def _is_prose(line: str) -> bool:
-    return _NOT_PROSE.find(line) < 0 <= _WORDS.find(line) and line_start().find(line) != 0
+    if _NOT_PROSE.find(line) >= 0 or line_start().find(line) == 0:
+        return False
+    return (_MANY_WORDS if "0x" in line else _WORDS).find(line) >= 0
 
 
 def _outside_fences(text: str) -> Iterator[str]:

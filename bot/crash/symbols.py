@@ -67,7 +67,7 @@ def demangle(name: str) -> str:
 
 def _native(name: str) -> str:
     """C, C++, Rust, Swift and Objective-C, which share stacks."""
-    if "::h" not in name and _PLAIN.fullmatch(name):
+    if "::h" not in name and "::_" not in name and _PLAIN.fullmatch(name):
         return name
     if name.endswith(_VERBATIM_ENDS) or name.startswith("Swift runtime failure"):
         return name

@@ -37,7 +37,7 @@ _NOUN = (
     rf"(?:crash|seg(?:mentation)?[ -]?(?:fault|violation)|segv|{_SIGNAL}|(?-i:ICE)|bus error"
     r"|internal compiler error|access violation|EXC_BAD_ACCESS|core ?dump|assertion failure)"
 )
-_VERB = r"(?:crash(?:es|ed)|seg[ -]?fault(?:s|ed)|(?-i:ICE'?[sd])|dump(?:s|ed) core|core[ -]dumps)"
+_VERB = r"(?:crash(?:e?s|ed)|seg[ -]?fault(?:s|ed)|(?-i:ICE'?[sd])|dump(?:s|ed) core|core[ -]dumps)"
 _ONGOING = r"(?:crashing|seg[ -]?faulting)"
 _MENTION = Pattern(
     r"(?i)crash|seg[ -]?fault|segmentation|segv|sig(?:abrt|bus|ill|fpe)|\bICE|compiler error|core"
@@ -50,7 +50,8 @@ _HEADLINE = Pattern(
 )
 _STATEMENT = Pattern(
     rf"(?i)\b(?:\w+ {_VERB}(?:$|[.,:!]| (?:when|whenever|while|with|on|at|in|if|after|during|as"
-    r"|every|immediately|instantly|randomly|right|upon|and|because|the|version|for|due|\w+[.:]))"
+    r"|every|immediately|instantly|randomly|right|upon|and|because|the|version|for|due|\w+[.:]"
+    r"|often|sometimes|again|today|(?-i:[A-Z])))"
     rf"|(?:is|are|was|keeps?|kept|start(?:s|ed)) (?:\w+ly |still |now )?{_ONGOING}"
     r"|(?:get|gets|got|getting|see|seeing|saw|hit|hitting|gives?|causes|caused|triggers|produces"
     r"|results in|leads to|encounter(?:ed|ing)?|experienc(?:ed|ing)|receive[ds]?|(?:dies|died|fails"
@@ -59,11 +60,11 @@ _STATEMENT = Pattern(
 )
 # A crash that is denied, imagined, wished for, long past or someone else's.
 _UNREAL = Pattern(
-    r"(?i)\b(?:no|not|never|without|nor|n't|\w+n't|instead of|rather than|no longer|used to|avoids?"
-    r"|prevents?|would|could|might|may|should|potential(?:ly)?|possibl[ey]|in case|unless|otherwise"
-    r"|risks?|whether|expect(?:ed)?|previously|fix(?:ed|es)|simulate|detect|handle|catch|recover"
-    r"|document|suppose|imagine|theoretically|in theory|or even|before it)\b"
-    r"(?: \S+){0,5} (?:crash|seg|sig|(?-i:ICE)|panic|core|assert)"
+    r"(?i)\b(?:(?:no|not|never|without|nor|\w+n't|no longer)\b(?: \S+){0,3}"
+    r"|(?:instead of|rather than|used to|avoids?|prevents?|would|could|might|may|should|in case"
+    r"|potential(?:ly)?|possibl[ey]|unless|otherwise|risks?|whether|expect\w*|previously"
+    r"|fix(?:ed|es)|simulate|detect|handle|catch|recover|document|suppose|imagine|theoretically"
+    r"|in theory|or even|before it)\b(?: \S+){0,5}) (?:crash|seg|sig|(?-i:ICE)|panic|core|assert)"
     r"|\b(?:if|when|whenever|after|once|until) (?:\S+ ){1,3}(?:crash|seg ?fault)(?:es|ed|s)\b"
     r"|\b(?:when|before|while|from) crashing"
     r"|\b(?:browser|firefox|chrome|computer|machine|laptop|pc|os|disk|market|car) (?:\w+ )?crash"

@@ -97,6 +97,8 @@ def test_the_environment_is_taken_only_where_the_clues_agree():
         ("Empty carts", "Since the upgrade I get a segfault on checkout.", "SIGSEGV"),
         ("Empty carts", "When I press Pay, the app crashes.", "crash"),
         ("Empty carts", "The till crashes on Pay. It would be nice to get a fix soon.", "crash"),
+        ("Alignment", "When I build it and run it, it segfaults. It reads 0x4040a8.", "SIGSEGV"),
+        ("Mapper not found in module and crashing the build", "", "crash"),
         ("", "Segfault in the importer\n\nThe file is attached.", "SIGSEGV"),
     ],
 )
