@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
 from typing import BinaryIO
 
 import click
@@ -25,7 +27,13 @@ from bot.triage.thread import Thread
 @click.argument("file", type=click.File("rb"))
 @click.option("--config", "config_path", metavar="FILE", help="The crashbot.yml to try.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object an issue.")
-def replay(file: BinaryIO, config_path: str | None, as_json: bool) -> None:
+@click.option("--serve", is_flag=True, help="Then stay up, and show the result in the dashboard.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), help="For --serve, on loopback.  [default: a free one]"
+)
+def replay(
+    file: BinaryIO, config_path: str | None, as_json: bool, serve: bool, port: int | None
+) -> None:
     """Show what the bot would have done on a tracker's history.
 
     Triages an issue export offline, each issue knowing only what came before it. FILE (- is
@@ -36,14 +44,20 @@ def replay(file: BinaryIO, config_path: str | None, as_json: bool) -> None:
       gh issue list --state all --limit 10000 \\
         --json number,title,body,labels,createdAt,closedAt,stateReason
     """
+    if port is not None and not serve:
+        raise click.UsageError("--port needs --serve")
     config = load_config(config_path)
     try:
         with open_export(file) as export, replaying.scratch_database() as engine:
             plans = replaying.replay(export, config, engine)
-            if as_json:
-                _print_json(plans)
+            show = _print_json if as_json else partial(_print_summary, len(export), engine)
+            if serve:
+                # Imported here, so that a plain replay never loads the web server.
+                from bot.cli.replay_server import serve_replay
+
+                serve_replay(plans, show, engine, config, name=Path(file.name).name, port=port or 0)
             else:
-                _print_summary(plans, len(export), engine)
+                show(plans)
     except ExportError as error:
         raise click.ClickException(f"{file.name}: {error}") from None
 
@@ -53,7 +67,7 @@ def _print_json(plans: Iterable[tuple[Thread, Plan]]) -> None:
         click.echo(json.dumps({"number": thread.number, **plan_json(plan)}))
 
 
-def _print_summary(plans: Iterable[tuple[Thread, Plan]], total: int, engine: sa.Engine) -> None:
+def _print_summary(total: int, engine: sa.Engine, plans: Iterable[tuple[Thread, Plan]]) -> None:
     summary, errors = Summary(), Console(stderr=True)
     shown = errors.is_terminal
     for thread, plan in track(

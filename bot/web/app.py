@@ -11,6 +11,7 @@ from waitress.server import BaseWSGIServer, create_server
 
 from bot.queue.jobs import Jobs
 from bot.settings import Settings
+from bot.web.dashboard import Site, mount_dashboard
 from bot.web.monitoring import monitoring_blueprint
 from bot.web.pages import page_app
 from bot.web.webhook import MAX_PAYLOAD_BYTES, webhook_blueprint
@@ -24,6 +25,7 @@ def create_app(settings: Settings, jobs: Jobs, worker_id: str | None = None) -> 
     registry = CollectorRegistry()
     app.register_blueprint(webhook_blueprint(settings.webhook_secret, jobs, registry))
     app.register_blueprint(monitoring_blueprint(settings, jobs, registry, worker_id))
+    mount_dashboard(app, Site.of_server(settings, jobs))
     return app
 
 

@@ -1,0 +1,104 @@
+"""`crashbot replay --serve`: the dashboard over a replay, on loopback."""
+
+import os
+import secrets
+import signal
+import socket
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+import sqlalchemy as sa
+
+from bot.reconcile.replay import REPOSITORY_ID
+from bot.store.activity import Activity, Step
+from bot.store.database import connect
+from bot.store.repositories import Repositories
+from bot.triage.config import Config
+from bot.triage.escape import printable
+from bot.triage.plan import Plan
+from bot.triage.thread import Thread
+from bot.web.app import serving
+from bot.web.dashboard import Site, mount_dashboard
+from bot.web.pages import page_app
+
+HOST = "127.0.0.1"
+
+Plans = Iterable[tuple[Thread, Plan]]
+
+
+def serve_replay(
+    plans: Plans,
+    show: Callable[[Plans], None],
+    scratch: sa.Engine,
+    config: Config,
+    *,
+    name: str,
+    port: int,
+) -> None:
+    """`show` draws the plans out as usual. The port is taken first, since a replay can be long."""
+    with _listen(port) as listener:
+        show(_recorded(plans, scratch, name))
+        _stay_up(scratch, config, listener)
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((HOST, port))
+    except OSError as error:
+        reason = os.strerror(error.errno or 0)
+        raise click.ClickException(f"cannot listen on {HOST}:{port}: {reason}") from None
+
+
+def _recorded(plans: Plans, engine: sa.Engine, name: str) -> Plans:
+    """Pass the plans on, and note each one as a dry run would."""
+    now, activity, repositories = datetime.now(UTC), Activity(engine), Repositories(engine)
+    repositories.record(REPOSITORY_ID, 0, printable(name), now)
+    repositories.update(REPOSITORY_ID, backfilled_at=now)
+    for thread, plan in plans:
+        steps = [Step("add label", label.name, label.reason) for label in plan.add_labels]
+        steps += [Step("post comment")] if plan.comment else []
+        if steps:
+            activity.record(
+                REPOSITORY_ID,
+                thread.number,
+                steps,
+                cause="issues.opened",
+                dry_run=True,
+                comment=plan.comment,
+            )
+        if plan.requests and thread.closed_at is None:
+            activity.set_requests(REPOSITORY_ID, thread.number, [r.key for r in plan.requests])
+        yield thread, plan
+
+
+def _stay_up(scratch: sa.Engine, config: Config, listener: socket.socket) -> None:
+    """Until Ctrl-C or SIGTERM, after which nothing is left behind."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    app, token = page_app(), secrets.token_urlsafe(18)
+    with suppress(KeyboardInterrupt), _shareable_copy(scratch) as engine:
+        mount_dashboard(app, Site(engine, token, replay_config=config))
+        with serving(app, listener):
+            port = listener.getsockname()[1]
+            click.echo(f"\nDashboard:   http://{HOST}:{port}/dashboard", err=True)
+            click.echo(f"Admin token: {token}\nPress Ctrl-C to stop.", err=True)
+            while True:
+                time.sleep(3600)
+
+
+@contextmanager
+def _shareable_copy(scratch: sa.Engine) -> Iterator[sa.Engine]:
+    """A replay's own database serves only one thread."""
+    with tempfile.TemporaryDirectory(prefix="crashbot-replay-") as folder:
+        path = str(Path(folder, "replay.db"))
+        with scratch.connect() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (path,))
+        engine = connect(sa.URL.create("sqlite", database=path))
+        try:
+            yield engine
+        finally:
+            engine.dispose()

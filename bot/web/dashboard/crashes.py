@@ -1,0 +1,131 @@
+"""The repositories, each one's top crashes, search, and a page for each crash group."""
+
+from collections.abc import Sequence
+from datetime import datetime, time, timedelta
+from functools import partial
+from http import HTTPStatus
+
+from flask import Blueprint, abort, redirect, render_template, request, url_for
+from werkzeug import Response
+
+from bot.crash.model import Crash
+from bot.store.browsing import Issue
+from bot.store.rankings import Group, View, crashes_by_repository
+from bot.store.repositories import Repositories
+from bot.web.dashboard.charts import Axis, number_axis, scale_top, time_axis
+from bot.web.dashboard.parameters import MAX_NUMBER, choice, paged, whole_number
+from bot.web.dashboard.scope import ROUTE, Scope
+from bot.web.dashboard.site import current_site
+from bot.web.dashboard.stacks import MAX_FRAMES, compare_facts, compare_stacks
+
+PERIODS = {"all": "All time", "365": "Year", "90": "90 days", "30": "30 days"}
+MAX_QUERY = 300
+
+blueprint = Blueprint("crashes", __name__)
+blueprint.add_app_template_filter(scale_top)
+
+
+@blueprint.get("/", strict_slashes=False)
+def home() -> Response | str:
+    engine = current_site().engine
+    repositories = Repositories(engine).all()
+    if len(repositories) == 1:
+        return redirect(url_for(".overview", repository_id=repositories[0].id))
+    page = paged(lambda offset, limit: repositories[offset : offset + limit])
+    crashes = crashes_by_repository(engine, [repository.id for repository in page.rows])
+    return render_template("dashboard/repositories.html", page=page, crashes=crashes)
+
+
+@blueprint.get(ROUTE)
+def overview(repository_id: int) -> str:
+    scope = Scope(repository_id)
+    period, view = choice("days", PERIODS), View(choice("show", list(View)))
+    since = None if period == "all" else _midnight(scope.now - timedelta(days=int(period) - 1))
+    rankings, axis = scope.rankings(since), _axis(scope, since)
+    page = paged(partial(rankings.top, view))
+    return scope.render(
+        "overview",
+        periods=PERIODS,
+        period=period,
+        view=view,
+        totals=rankings.totals(),
+        axis=axis,
+        counts=axis and scope.trends.overall(axis.edges),
+        page=page,
+        faces=scope.browser.issues(group.first for group in page.rows),
+        trends=_trends(scope, page.rows, axis),
+    )
+
+
+@blueprint.get(f"{ROUTE}/search")
+def search(repository_id: int) -> Response | str:
+    scope, query = Scope(repository_id), request.args.get("q", "").strip()
+    if not query:
+        return redirect(scope.url("crashes.overview"))
+    if len(query) > MAX_QUERY:
+        abort(HTTPStatus.BAD_REQUEST, f"A search may have at most {MAX_QUERY} characters.")
+    rankings, axis = scope.rankings(), _axis(scope)
+    page = paged(partial(rankings.search, query))
+    groups = rankings.describe([hit.key for hit in page.rows])
+    return scope.render(
+        "search",
+        query=query,
+        page=page,
+        groups={group.key: group for group in groups},
+        faces=scope.browser.issues(hit.number for hit in page.rows),
+        axis=axis,
+        trends=_trends(scope, groups, axis),
+    )
+
+
+@blueprint.get(f"{ROUTE}/crashes/<int(max={MAX_NUMBER}):number>")
+def group(repository_id: int, number: int) -> str:
+    """Addressed by any of its issues, since a signature changes when the parser does."""
+    scope = Scope(repository_id)
+    issue, crash = _report(scope, number)
+    groups = scope.rankings().describe([issue.group_key or ""])
+    if not groups:
+        abort(HTTPStatus.NOT_FOUND, f"Issue #{number} has just changed. Reload the page.")
+    found, axis = groups[0], _axis(scope)
+    other = whole_number("with") or (found.first if number == found.latest else found.latest)
+    sides = [(issue, crash), *([_report(scope, other)] if other != number else [])]
+    compared = [crash for _, crash in sides]
+    plumbing = choice("frames", ["meaningful", "all"]) == "all"
+    return scope.render(
+        "group",
+        group=found,
+        issue=issue,
+        crash=crash,
+        fix=scope.browser.last_fix(found),
+        axis=axis,
+        counts=_trends(scope, groups, axis).get(found.key),
+        sides=[issue for issue, _ in sides],
+        facts=compare_facts(compared),
+        stacks=compare_stacks(compared, plumbing=plumbing),
+        plumbing=plumbing,
+        max_frames=MAX_FRAMES,
+        page=paged(partial(scope.browser.members, found.key)),
+    )
+
+
+def _report(scope: Scope, number: int) -> tuple[Issue, Crash]:
+    issue, crash = scope.browser.issues([number]).get(number), scope.browser.crash(number)
+    if issue is None or crash is None:
+        abort(HTTPStatus.NOT_FOUND, f"No crash is known for issue #{number} of this repository.")
+    return issue, crash
+
+
+def _axis(scope: Scope, since: datetime | None = None) -> Axis | None:
+    extent = scope.extent
+    if extent.first_seen and extent.last_seen:
+        axis = time_axis(since or extent.first_seen, max(scope.now, extent.last_seen))
+        return axis.starting_at(since) if since else axis
+    return number_axis(extent.first, extent.latest) if extent.first and extent.latest else None
+
+
+def _trends(scope: Scope, groups: Sequence[Group], axis: Axis | None) -> dict[str, list[int]]:
+    return scope.trends.by_group([group.key for group in groups], axis.edges) if axis else {}
+
+
+def _midnight(moment: datetime) -> datetime:
+    return datetime.combine(moment, time(), moment.tzinfo)

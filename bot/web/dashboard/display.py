@@ -1,0 +1,65 @@
+"""Template filters."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from markupsafe import Markup, escape
+
+from bot.crash.patterns import Pattern
+from bot.triage import escape as inert
+from bot.triage import wording
+
+_UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600))
+_JOINT = Pattern(r"::|[./]")
+_CAUSES = {
+    "catch-up": "catching up",
+    "requeue": "an older issue matched",
+}
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def day(time: datetime) -> str:
+    return f"{time.day} {time:%b} {time.year}"
+
+
+def age(time: datetime, now: datetime) -> str:
+    seconds = int((now - time).total_seconds())
+    for unit, length in _UNITS:
+        if seconds >= 2 * length:
+            return counted(seconds // length, unit)
+    return counted(max(1, seconds // 60), "minute")
+
+
+def clip(text: str, limit: int = 300) -> str:
+    """One line of a reporter's text, without the characters that reorder or hide a page's."""
+    line = inert.printable(text[: limit * 4])
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def symbol(name: str) -> Markup:
+    """A function's name, which may wrap between its parts."""
+    return Markup(_JOINT.sub(lambda joint: f"{joint[0]}<wbr>", str(escape(clip(name)))))
+
+
+def cause(key: str) -> str:
+    """`issue_comment.created` as `comment created`."""
+    event = key.replace("issue_comment.", "comment ").replace("issues.", "issue ")
+    return _CAUSES.get(key, event)
+
+
+FILTERS: dict[str, Callable[..., object]] = {
+    "age": age,
+    "base_name": wording.base_name,
+    "cause": cause,
+    "clip": clip,
+    "counted": counted,
+    "day": day,
+    "headline": wording.headline,
+    "inert": inert.text,
+    "symbol": symbol,
+    "thousands": "{:,}".format,
+    "tool": wording.tool_name,
+}

@@ -1,0 +1,64 @@
+"""Triage pasted text as if it were a new issue. Nothing is stored or posted."""
+
+from dataclasses import replace
+from functools import cache
+from http import HTTPStatus
+
+from flask import Blueprint, request
+
+from bot.queue.children import ChildDied, ChildExecutor
+from bot.store.index import CrashIndex
+from bot.triage.plan import Plan, make_plan
+from bot.triage.reading import read_crash
+from bot.triage.thread import Thread
+from bot.web.dashboard.parameters import MAX_NUMBER
+from bot.web.dashboard.scope import ROUTE, Scope
+
+MAX_CHARACTERS = 200_000
+MAX_TITLE = 256
+TOO_LONG = f"Paste at most {MAX_CHARACTERS:,} characters, or run “crashbot analyze” on the file."
+
+_BLANK = Thread(MAX_NUMBER, "", "")
+"""Numbered after every real issue, so that all of them count as earlier."""
+
+blueprint = Blueprint("paste", __name__)
+
+
+@blueprint.get(f"{ROUTE}/paste")
+def form(repository_id: int) -> str:
+    scope = Scope(repository_id)
+    # The child loads the parser while the visitor is still pasting.
+    _parser().submit(read_crash, _BLANK, scope.config)
+    return _page(scope, _BLANK)
+
+
+@blueprint.post(f"{ROUTE}/paste")
+def triage(repository_id: int) -> str | tuple[str, HTTPStatus]:
+    scope = Scope(repository_id)
+    title = request.form.get("title", "")[:MAX_TITLE]
+    text = request.form.get("text", "").replace("\r\n", "\n")
+    thread = replace(_BLANK, title=title, body=text, created_at=scope.now)
+    if not text.strip():
+        return _page(scope, thread, error="Paste a trace first."), HTTPStatus.BAD_REQUEST
+    if len(text) > MAX_CHARACTERS:
+        return _page(scope, thread, error=TOO_LONG), HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+    try:
+        crash = _parser().submit(read_crash, thread, scope.config).result()
+    except ChildDied as death:
+        error = f"This text cannot be read: {death}."
+        return _page(scope, thread, error=error), HTTPStatus.UNPROCESSABLE_ENTITY
+    findings = CrashIndex(scope.site.engine).find(repository_id, thread, crash, scope.config)
+    return _page(scope, thread, make_plan(thread, crash, scope.config, findings))
+
+
+@cache
+def _parser() -> ChildExecutor:
+    """People will paste the very text that killed a parser, and this process takes webhooks."""
+    return ChildExecutor(1, time_limit=30)
+
+
+def _page(scope: Scope, thread: Thread, plan: Plan | None = None, error: str = "") -> str:
+    issues = scope.browser.issues(match.number for match in plan.matches) if plan else {}
+    return scope.render(
+        "paste", thread=thread, plan=plan, issues=issues, error=error, max_title=MAX_TITLE
+    )
