@@ -105,8 +105,13 @@ async def _from_reactions(
     if acknowledged_at is None:
         return None
     edited = comment.updated_at > acknowledged_at
-    # An edit hides what we acknowledged, so the text then counts for what its author may do today.
-    role = Role.TRIAGER if as_triager and not edited else await _role_of(reader, thread, comment)
+    # An edit hides what we acknowledged, and other workflows react from an Action's account too.
+    # In both cases the text counts only for what its author may do today.
+    is_shared = reader.project.identity.any_bot
+    vouched_for = as_triager and not edited and not is_shared
+    role = Role.TRIAGER if vouched_for else await _role_of(reader, thread, comment)
+    if is_shared and role is Role.TRIAGER and not as_triager:
+        return None  # Not the reaction that we would have given.
     accepted = permitted(lines, role, await _vocabulary(reader, lines))
     written_at = comment.created_at if edited else comment.updated_at
     return Receipt(comment.id, accepted, digest_of(lines), role, written_at)

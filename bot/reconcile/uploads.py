@@ -16,10 +16,10 @@ class Uploads:
         self._recent: dict[tuple[str, ...], list[Download]] = {}
 
     async def of(self, thread: Thread, decisions: Decisions) -> list[Download]:
-        """The reporter's uploads, and those of the `/triage` comment that brought a trace."""
+        """The reporter's uploads, and those of the `/triage` comments."""
         if self._fetcher is None:
             return []
-        brought = [each for each in thread.comments if each.id == decisions.trace_comment_id]
+        brought = [each for each in thread.comments if each.id in decisions.triage_comment_ids]
         replies = [each for each in thread.comments if each.author == thread.author]
         texts = [*(each.body for each in brought), thread.body, *(each.body for each in replies)]
         links = tuple(self._fetcher.links(texts))

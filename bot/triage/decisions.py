@@ -18,8 +18,8 @@ class Decisions:
     """Derived from an issue's commands and label events, so a lost database loses none."""
 
     ignored: bool = False
-    trace_comment_id: int | None = None
-    """The `/triage` comment whose trace, if it holds one, replaces the issue's own."""
+    triage_comment_ids: tuple[int, ...] = ()
+    """The `/triage` comments. The last trace among them replaces the issue's own."""
     duplicate_of: int | None = None
     not_duplicates: frozenset[int] = frozenset()
     unlinked: bool = False

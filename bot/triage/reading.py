@@ -24,8 +24,8 @@ def read_crash(
     """The first post's crash, unless a `/triage` comment or a better trace replaces it."""
     if crash_label_added(config, decisions):
         config = config.model_copy(update={"ignore_formats": (), "ignore_faults": ()})
-    for comment in thread.comments:
-        if comment.id == decisions.trace_comment_id:
+    for comment in reversed(thread.comments):
+        if comment.id in decisions.triage_comment_ids:
             chosen = _find(comment.body, config)
             if chosen and chosen.format:
                 return chosen

@@ -275,7 +275,7 @@ def test_many_strangers_share_one_allowance_and_leave_the_triagers_theirs(bot, s
         sandbox.actor(f"stranger{count}").comment(issue, ["/help", "/ignore"][count % 2])
     bot.hears("triager", issue, "/similar")
     assert len(replies(issue)) == 3
-    assert "No earlier issue" in replies(issue)[-1]
+    assert "no earlier issue" in replies(issue)[-1]
 
 
 def test_what_a_triager_typed_stays_inert_in_the_reply(bot):
@@ -357,3 +357,46 @@ def test_where_roles_cannot_be_read_commands_are_refused_and_triage_goes_on(
     issue = sandbox.actor("reporter").open_issue(repository, "Crash", sanitizer_report())
     bot.hears("maintainer", issue, "/ignore")
     assert finding(issue)
+
+
+def test_a_later_triage_without_a_trace_keeps_the_earlier_ones(bot):
+    issue = bot.report(QUESTION, "Question")
+    bot.hears("triager", issue, f"/triage\n{sanitizer_report()}")
+    bot.hears("reporter", issue, "/triage\nPlease look again.")
+    assert "Lexer::peekLexer" in finding(issue)
+
+
+def test_triage_reads_an_upload_on_its_own_line(bot, sandbox, repository):
+    issue = bot.report(QUESTION, "Question")
+    link = sandbox.upload(repository, "run.log", sanitizer_report().encode())
+    bot.hears("triager", issue, f"/triage {link}")
+    assert "Lexer::peekLexer" in finding(issue)
+
+
+def test_a_reopened_duplicate_is_not_pointed_to_that_original_again(bot, sandbox):
+    bot.report()
+    issue = bot.report()
+    bot.hears("triager", issue, "/duplicate #1")
+    sandbox.actor("maintainer").reopen(issue)
+    bot.run(issue)
+    assert "#1" not in finding(issue)
+    assert "likely duplicate" not in issue.label_names
+
+
+def test_another_workflows_thumb_gives_a_stranger_no_authority(bot, sandbox):
+    bot.become_an_action()
+    issue = bot.report()
+    comment = sandbox.actor("stranger").comment(issue, "/ignore")
+    sandbox.actor("github-actions[bot]").react(comment, "+1")
+    assert bot.writes(issue) == []
+    assert finding(issue)
+
+
+def test_another_workflows_eyes_do_not_swallow_a_triagers_command(bot, sandbox):
+    bot.become_an_action()
+    bot.report()
+    issue = bot.report()
+    comment = sandbox.actor("triager").comment(issue, "/duplicate #1")
+    sandbox.actor("github-actions[bot]").react(comment, "eyes")
+    bot.run(issue)
+    assert issue.state_reason == "duplicate"

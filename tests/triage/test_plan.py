@@ -158,9 +158,10 @@ def test_a_different_later_trace_is_only_mentioned():
 
 def test_a_triage_comment_replaces_the_trace_if_it_holds_one():
     issue = Issue(GDB)
-    issue.decide(trace_comment_id=issue.reply("/triage it crashes", MAINTAINER).id)
+    plain = issue.reply("/triage it crashes", MAINTAINER)
+    issue.decide(triage_comment_ids=(plain.id,))
     assert issue.triage().crash.top == "page_title"
-    issue.decide(trace_comment_id=issue.reply(f"/triage\n{ASAN}", MAINTAINER).id)
+    issue.decide(triage_comment_ids=(plain.id, issue.reply(f"/triage\n{ASAN}", MAINTAINER).id))
     assert issue.triage().crash.top == "Cache::peek"
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from bot.triage.commands.markdown import slash_lines
 from bot.triage.commands.receipts import Receipt
 from bot.triage.commands.syntax import Role, Verb
 from bot.triage.decisions import Choice, Decisions
@@ -58,8 +57,13 @@ class History:
         decisions = Decisions(labels=self._label_choices(could_set))
         for order in self.orders(*Verb):
             decisions = _after(decisions, order)
-        standing = self.standing_duplicate()
-        return replace(decisions, duplicate_of=int(standing.argument) if standing else None)
+        if standing := self.standing_duplicate():
+            return replace(decisions, duplicate_of=int(standing.argument))
+        # Whoever reopens a duplicate has rejected that original, so it is not suggested again.
+        rejected = {decisions.duplicate_of} if decisions.duplicate_of else set()
+        return replace(
+            decisions, duplicate_of=None, not_duplicates=decisions.not_duplicates | rejected
+        )
 
     def standing_duplicate(self) -> Order | None:
         """The last `/duplicate`, unless it was undone or someone has reopened the issue since."""
@@ -163,9 +167,8 @@ def _after(decisions: Decisions, order: Order) -> Decisions:
         case Verb.IGNORE:
             return replace(decisions, ignored=True)
         case Verb.TRIAGE:
-            # A later plain `/triage` must not discard the trace that an earlier one brought.
-            trace = order.comment.id if _says_more(order.comment) else decisions.trace_comment_id
-            return replace(decisions, ignored=False, trace_comment_id=trace)
+            comments = (*decisions.triage_comment_ids, order.comment.id)
+            return replace(decisions, ignored=False, triage_comment_ids=comments)
         case Verb.NEED | Verb.PROVIDED:
             needed = order.verb is Verb.NEED
             requests = {**decisions.requests, order.argument: Choice(needed, order.at)}
@@ -187,8 +190,3 @@ def _after_verdict(decisions: Decisions, order: Order) -> Decisions:
         not_duplicates=decisions.not_duplicates | numbers,
         unlinked=decisions.unlinked or not order.argument,
     )
-
-
-def _says_more(comment: Comment) -> bool:
-    lines = [line for line in comment.body.splitlines() if line.strip()]
-    return len(lines) > len(slash_lines(comment.body))

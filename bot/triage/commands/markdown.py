@@ -16,13 +16,18 @@ _SHOWN_SPANS = Pattern(
     + "".join(rf"|{ticks}[^`\n](?:\n?[^\n])*?\n?{ticks}" for ticks in ("```", "``", "`"))
 )
 _SLASH_LINE = Pattern(r"(?m)^ {0,3}(/.*)")
+_EARLIER_MAIL = Pattern(
+    r"(?im)^(?:-+ ?(?:original|forwarded) message ?-+\s*$|\**from:.*\n\**(?:sent|date):)"
+)
+"""Outlook and others append the message that is answered, without marking it as a quote."""
+_INVISIBLE = Pattern("[\u200b\u2060\ufeff]")
 _GAP = "    "
 """Stands for hidden text. It is wide enough that what follows does not start a line."""
 
 
 def slash_lines(body: str) -> list[str]:
     """The lines that start with a slash, outside code, quotes and HTML comments."""
-    text = body.replace("\r\n", "\n").replace("\r", "\n")
+    text = _INVISIBLE.sub(lambda _: "", body).replace("\r\n", "\n").replace("\r", "\n")
     if not _SLASH_LINE.search(text):
         return []
     lines = text.split("\n")[:MAX_LINES]
@@ -30,7 +35,9 @@ def slash_lines(body: str) -> list[str]:
         if block.type in _SHOWN_BLOCKS and block.map:
             start, end = block.map
             lines[start:end] = [""] * (end - start)
-    return _SLASH_LINE.findall(_SHOWN_SPANS.sub(_hide, "\n".join(lines)))
+    said = _SHOWN_SPANS.sub(_hide, "\n".join(lines))
+    end = _EARLIER_MAIL.find(said)
+    return _SLASH_LINE.findall(said if end < 0 else said[:end])
 
 
 def _hide(span: Match) -> str:

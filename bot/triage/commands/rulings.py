@@ -83,7 +83,7 @@ def _allow(line: Command, role: Role, situation: Situation) -> tuple[Command, ..
         _check_original(number, situation)
     if line.verb is Verb.NOT_DUPLICATE and role < Role.TRIAGER:
         marked = situation.duplicate_of
-        if marked and commands[0].argument in {"", str(marked)}:
+        if marked and any(each.argument in {"", str(marked)} for each in commands):
             raise Refusal("marked by triager")
     return commands
 

@@ -61,6 +61,8 @@ _GUESSES = {
     "duplicate-of": Verb.DUPLICATE,
     "not-dup": Verb.NOT_DUPLICATE,
     "not-dupe": Verb.NOT_DUPLICATE,
+    "undup": Verb.NOT_DUPLICATE,
+    "unduplicate": Verb.NOT_DUPLICATE,
     "retriage": Verb.TRIAGE,
 }
 """What people try from memory, beyond slips of the finger."""
@@ -97,7 +99,7 @@ def _first_word(text: str) -> tuple[str, str]:
     if not text or text[0].isspace():
         return "", ""
     word, *rest = text.split(maxsplit=1)
-    return word.casefold().rstrip(".,:!"), "".join(rest).strip()
+    return word.casefold().rstrip(".,:;!?"), "".join(rest).strip()
 
 
 def _near_miss(word: str) -> Verb | None:

@@ -9,7 +9,9 @@ from bot.triage.commands.receipts import Receipt, split_note, with_note
 from bot.triage.commands.syntax import MAX_COMMANDS, Command, Role, Typo, Verb, parse
 
 VOCABULARY = Vocabulary(
-    ["bug", "Good First Issue", "a, b", "ui"], ["hs-err", "symbols"], "acme/engine"
+    ["bug", "Good First Issue", "a, b", "ui", "area: GC", "won't fix", "🐛 old", "why?"],
+    ["hs-err", "symbols"],
+    "acme/engine",
 )
 
 
@@ -20,6 +22,11 @@ VOCABULARY = Vocabulary(
         "  /IGNORE  ",
         "Thanks.\r\n/ignore\r\n",
         "/ignore.",
+        "/ignore?",
+        "\ufeff/ignore",
+        "/ignore\r\n\r\n-----Original Message-----\r\n/help",
+        "On Monday, a reporter wrote:\n> /help\n\n/ignore",
+        "```\nFrom: a patch\nDate: today\n```\n/ignore",
         "/ignore <!-- why -->",
         "> quoted\n\n/ignore",
         "```\ncode\n```\n/ignore",
@@ -56,6 +63,8 @@ def test_a_command_starts_a_line(body):
         "<pre>\n/ignore\n</pre>",
         "<blockquote>\n\n/ignore\n\n</blockquote>",
         "A `span\n/ignore\nover lines`",
+        "Seen.\n\n-----Original Message-----\n\n/ignore",
+        "Seen.\n________________\nFrom: stranger\nSent: Monday\nSubject: Re: Crash\n\n/ignore",
         "/ignore/this/path",
         "/lib/libc.so.6(+0x3c050)",
         "/lgtm\n/close\n/hold\n/retest\n/assign\n/kind bug\n/cc\n/approve",
@@ -73,6 +82,7 @@ def test_what_is_only_shown_or_is_for_others_is_no_command(body):
         ("/duplicate#3", "duplicate"),
         ("/not duplicate", "not-duplicate"),
         ("/notduplicate", "not-duplicate"),
+        ("/unduplicate", "not-duplicate"),
         ("/lable bug", "label"),
         ("/needs symbols", "need"),
     ],
@@ -105,7 +115,19 @@ def test_a_comment_full_of_commands_is_cut_short():
         ("/not-duplicate the stacks differ", [""]),
         ("/label good first issue", ["Good First Issue"]),
         ('/label "good first issue", `bug`', ["Good First Issue", "bug"]),
+        ("/duplicate (#12)", ["12"]),
+        ("/duplicate of issue 12", ["12"]),
+        ("/duplicate github.com/acme/engine/issues/12", ["12"]),
+        ("/duplicate [an old one](https://github.com/acme/engine/issues/12)", ["12"]),
+        ("/not-duplicate #12, #13 and #14: they differ", ["12", "13", "14"]),
+        ("/not-duplicate #12, 3 frames differ", ["12"]),
         ("/label a, b", ["a, b"]),
+        ('/label "a, b", ui', ["a, b", "ui"]),
+        ("/label `good first issue` `area: GC`", ["Good First Issue", "area: GC"]),
+        ("/label bug,ui.", ["bug", "ui"]),
+        ("/label area:gc and won\u2019t fix, please", ["area: GC", "won't fix"]),
+        ("/label 🐛 old why?", ["🐛 old", "why?"]),
+        ("/need the hs-err and symbols!", ["hs-err", "symbols"]),
         ("/label bug ui", ["bug", "ui"]),
         ("/need hs-err symbols", ["hs-err", "symbols"]),
         ("/provided hs-err by email", ["hs-err"]),
@@ -125,7 +147,10 @@ def test_arguments(line, arguments):
         ("/duplicate other/engine#12", "other repository", ""),
         ("/label", "no label", ""),
         ("/label bug, good first isue", "unknown label", "Good First Issue"),
+        ("/label bug report", "unknown label", ""),
         ("/need hs_err", "unknown item", "hs-err"),
+        ("/need symb", "unknown item", "symbols"),
+        ("/need hs-err, symbls", "unknown item", "symbols"),
     ],
 )
 def test_bad_arguments(line, reason, hint):
