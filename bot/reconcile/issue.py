@@ -28,6 +28,7 @@ from bot.triage.plan import Plan, make_plan
 log = logging.getLogger(__name__)
 
 _ABSENT = (errors.Gone, errors.Moved, errors.NotFound)
+_EDITS = {"issues.edited", "issue_comment.edited", "issue_comment.deleted"}
 _PERMANENT = (*_ABSENT, errors.Forbidden, errors.Invalid, errors.Suspended)
 
 
@@ -42,6 +43,8 @@ class Outcome:
     """Newer issues whose comments may have to change because of this one."""
     refused: bool = False
     """GitHub would not let the run finish, and asking again will not help."""
+    incomplete: bool = False
+    """An upload could not be downloaded this time, so another run may find more."""
 
 
 class Reconciler:
@@ -105,12 +108,15 @@ class Reconciler:
         survey = await self._surveyor.survey(reader, issue, comments)
         await self._surveyor.store(project, self._to_index(project, survey))
         await self._surveyor.follow_mark(reader, survey)
+        if survey.crash is None and not survey.incomplete:
+            # A reporter who edits a trace away may have found a secret in it.
+            await asyncio.to_thread(self._activity.redact, project.id, reader.number)
         plan, similar, newer = await asyncio.to_thread(self._plan, project, survey)
         if project.archived:
             return Outcome("the repository is archived, so nothing is written", plan)
         scope = _scope(project, survey, plan, cause, locked=bool(issue.get("locked")))
         outcome = await self._apply(reader, survey, plan, scope, similar, cause)
-        return replace(outcome, requeue=newer)
+        return replace(outcome, requeue=newer, incomplete=survey.incomplete)
 
     async def _read_issue(self, reader: Reader) -> Json | None:
         """None if it has left the repository. After a rename, the first answer looks the same."""
@@ -193,7 +199,7 @@ def _scope(project: Project, survey: Survey, plan: Plan, cause: str, *, locked: 
         return Scope.NOTHING  # The trace may be in the file that we could not fetch this time.
     invited = cause == "issues.opened" or is_invited(history, project.config, project.installed_at)
     at_rest = locked or history.outcome(survey.decisions).closed_at is not None
-    return scope_of(history, plan, invited=invited, at_rest=at_rest)
+    return scope_of(history, plan, invited=invited, at_rest=at_rest, edited=cause in _EDITS)
 
 
 def _summary(plan: Plan, scope: Scope, steps: list[Step], *, dry_run: bool) -> str:

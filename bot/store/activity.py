@@ -57,7 +57,7 @@ class Entry:
     dry_run: bool
     steps: tuple[Step, ...]
     comment: str | None
-    """The Markdown that the run posted or edited in."""
+    """The Markdown that the run posted or edited in, until a later run replaces it."""
 
 
 class OpenRequest(NamedTuple):
@@ -80,11 +80,15 @@ class Activity:
         dry_run: bool = False,
         comment: str | None = None,
     ) -> None:
-        """Add an entry. Every dry run plans the same again, so an issue keeps only its last."""
+        """Add an entry. Every dry run plans the same again, so an issue keeps only its last.
+
+        It keeps only its last comment too, as an earlier one may quote what has been edited away.
+        """
+        of_issue = _of(activity, repository_id, number)
         with self._engine.begin() as connection:
-            connection.execute(
-                activity.delete().where(_of(activity, repository_id, number), activity.c.dry_run)
-            )
+            connection.execute(activity.delete().where(of_issue, activity.c.dry_run))
+            if comment is not None:
+                connection.execute(activity.update().where(of_issue).values(comment=None))
             connection.execute(
                 activity.insert().values(
                     repository_id=repository_id,
@@ -96,6 +100,19 @@ class Activity:
                     comment=comment,
                 )
             )
+
+    def redact(self, repository_id: int, number: int) -> None:
+        """Drop all that may quote an issue. What was really done, and when, stays."""
+        query = activity.select().where(_of(activity, repository_id, number))
+        with self._engine.connect() as connection:
+            entries = [_entry(dict(row)) for row in connection.execute(query).mappings()]
+        for entry in entries:
+            this = activity.c.id == entry.id
+            steps = tuple(step._replace(reason="") for step in entry.steps)
+            redacted = activity.update().where(this).values(steps=list(steps), comment=None)
+            if entry.dry_run or entry.comment or steps != entry.steps:
+                with self._engine.begin() as connection:
+                    connection.execute(activity.delete().where(this) if entry.dry_run else redacted)
 
     def recent(
         self,

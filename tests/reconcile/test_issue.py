@@ -3,6 +3,8 @@
 import logging
 import socket
 
+import pytest
+
 from bot.github.attachments import AttachmentFetcher
 from bot.reconcile.issue import Reconciler
 from bot.store.activity import Activity
@@ -10,6 +12,7 @@ from bot.triage.comment import MARKER
 from tests.support.github import days_ago
 from tests.support.reconciling import finding
 from tests.support.reports import COMPILER_REPORT, QUESTION, SOURCE, sanitizer_report
+from tests.support.threads import PYTHON
 
 
 def test_a_new_crash_gets_labels_and_one_comment_and_a_second_run_writes_nothing(bot):
@@ -215,6 +218,7 @@ def test_a_failed_download_takes_nothing_back(bot, sandbox, repository):
     sandbox.actor("reporter").edit_issue(issue, body=f"{host}/user-attachments/files/1/run.log")
     bot.reconciler = Reconciler(bot.engine, attachments=AttachmentFetcher([host]))
     assert bot.writes(issue) == []
+    assert bot.run(issue).incomplete
 
 
 def test_a_strangers_upload_is_not_read(bot, sandbox, repository):
@@ -231,3 +235,28 @@ def test_an_action_knows_its_comment_and_spares_other_workflows_labels(bot, sand
     assert bot.writes(issue) == []
     bot.hears("triager", issue, "/ignore")
     assert (finding(issue), issue.label_names) == (None, {"stale"})
+
+
+LEAKY = f"```\n{PYTHON.replace('tea', 'hunter2')}\n```"
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+@pytest.mark.parametrize("body", ["Never mind.", LEAKY.replace("hunter2", "***")])
+def test_activity_forgets_what_was_edited_away(bot, sandbox, repository, body, dry_run):
+    bot.restart(dry_run=dry_run)
+    issue = bot.report(LEAKY, "Problem")
+    assert "hunter2" in str(Activity(bot.engine).recent(repository.id))
+    sandbox.actor("reporter").edit_issue(issue, body=body)
+    bot.run(issue, "issues.edited")
+    entries = Activity(bot.engine).recent(repository.id)
+    assert "hunter2" not in str(entries)
+    assert dry_run or "post comment" in [step.action for step in entries[-1].steps]
+
+
+def test_a_secret_edited_out_of_a_closed_issue_leaves_the_comment_too(bot, sandbox):
+    issue = bot.report(LEAKY, "Problem")
+    sandbox.actor("maintainer").close(issue)
+    sandbox.actor("reporter").edit_issue(issue, body=LEAKY.replace("hunter2", "***"))
+    bot.run(issue, "issues.edited")
+    assert "KeyError" in finding(issue)
+    assert "hunter2" not in finding(issue)

@@ -35,8 +35,8 @@ def is_invited(history: History, config: Config, installed_at: datetime) -> bool
     )
 
 
-def scope_of(history: History, plan: Plan, *, invited: bool, at_rest: bool) -> Scope:
-    """An issue is at rest once it is closed or locked."""
+def scope_of(history: History, plan: Plan, *, invited: bool, at_rest: bool, edited: bool) -> Scope:
+    """An issue is at rest once it is closed or locked. `edited`: a post has just changed."""
     if any(order.pending for order in history.orders(Verb.TRIAGE, Verb.NEED)):
         return Scope.EVERYTHING
     if not invited:
@@ -44,5 +44,5 @@ def scope_of(history: History, plan: Plan, *, invited: bool, at_rest: bool) -> S
     if not at_rest:
         return Scope.EVERYTHING
     steered = any(order.pending for order in history.orders(*Verb))
-    # A reporter who edits a trace away may have found a secret in it, which our comment repeats.
-    return Scope.CORRECT if steered or plan.crash is None else Scope.NOTHING
+    # A reporter who edits a trace may have found a secret in it, which our comment repeats.
+    return Scope.CORRECT if steered or edited or plan.crash is None else Scope.NOTHING
