@@ -159,7 +159,8 @@ class Applier:
 
     async def _acknowledge(self, ruling: Ruling, similar: Sequence[Match] | None) -> None:
         receipt = ruling.receipt
-        text = reply_to(ruling, self._reader.project.config, similar)
+        project = self._reader.project
+        text = reply_to(ruling, project.config, similar, project.config_error)
         if text:
             await self._reply(text, ruling)
         elif obsolete := earlier_reply(self.writer.comments, receipt):

@@ -8,23 +8,28 @@ from contextlib import suppress
 from bot.github import Client
 from bot.github.errors import Forbidden, NotFound
 from bot.store.repositories import Repositories, Repository
-from bot.triage.config import Config, ConfigError, asks_for_dry_run, parse_config
+from bot.triage.config import Config, ConfigError, parse_config, restrained
 
 log = logging.getLogger(__name__)
 
 CONFIG_PATHS = (".github/crashbot.yml", ".github/crashbot.yaml")
 
 
-async def load_config(client: Client, repositories: Repositories, repository: Repository) -> Config:
-    """The config in force: the file's, or else the last good one, with the error stored."""
-    good, error, data = repository.config, None, b""
+async def load_config(
+    client: Client, repositories: Repositories, repository: Repository
+) -> tuple[Config, str | None]:
+    """The config in force: the file's, or else the last good one with the error, also stored."""
+    good, error, data = repository.config, None, None
     try:
         path, data = await read_config_file(client, repository.name)
         config = await asyncio.to_thread(parse_config, data, path)
         good = data
     except (ConfigError, Forbidden) as problem:
         error = str(problem)
-        config = _fallback(good, rejected=data)
+        config = _fallback(good, rejected=data or b"")
+        if data is None and good is None:  # For all we know, the file asks for dry-run.
+            error += "; nothing is written until the config can be read"
+            config = Config(dry_run=True)
     if (good, error) != (repository.config, repository.config_error):
         await asyncio.to_thread(repositories.update, repository.id, config=good, config_error=error)
         if error:
@@ -32,7 +37,7 @@ async def load_config(client: Client, repositories: Repositories, repository: Re
             log.warning(
                 "%s: the config cannot be used; `crashbot doctor` says why", repository.name
             )
-    return config
+    return config, error
 
 
 async def read_config_file(client: Client, name: str) -> tuple[str, bytes]:
@@ -57,6 +62,4 @@ def _fallback(good: bytes | None, *, rejected: bytes) -> Config:
         config = parse_config(good or b"", CONFIG_PATHS[0])
     except ConfigError:  # An earlier release accepted it.
         return _fallback(None, rejected=(good or b"") + b"\n" + rejected)
-    if asks_for_dry_run(rejected):
-        return config.model_copy(update={"dry_run": True})
-    return config
+    return restrained(config, rejected)

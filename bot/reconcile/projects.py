@@ -30,6 +30,7 @@ class Project:
     config: Config
     identity: Identity
     archived: bool = False
+    config_error: str | None = None
     loaded_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     _labels: dict[str, str] | None = None
 
@@ -65,13 +66,15 @@ class Projects:
         if known is None or (known.installation_id, known.name) != place:
             since = datetime.now(UTC) - DELIVERY_DELAY
             known = await asyncio.to_thread(self._repositories.record, repository_id, *place, since)
+        config, config_error = await load_config(client, self._repositories, known)
         project = Project(
             id=known.id,
             name=known.name,
             installed_at=known.installed_at,
-            config=await load_config(client, self._repositories, known),
+            config=config,
             identity=await Identity.of(client),
             archived=bool(found.get("archived")),
+            config_error=config_error,
         )
         fresh = {key: each for key, each in self._recent.items() if self._is_fresh(each)}
         self._recent = fresh | {(client.installation_id, repository_id): project}

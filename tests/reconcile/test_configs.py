@@ -4,7 +4,7 @@ from bot.github.errors import Unavailable
 from bot.store.activity import Activity
 from bot.store.index import CrashIndex
 from bot.store.repositories import Repositories
-from tests.support.reconciling import finding
+from tests.support.reconciling import finding, replies
 
 
 def error_of(bot):
@@ -50,6 +50,7 @@ def test_a_wrong_config_leaves_the_last_good_one_and_its_error(bot, caplog):
         ["dryrun: true"],
         ["", "dry_run: true\nlables: {}"],
         ["dry_run: true", "labels: ["],
+        ["mode: labels-only", "mode: comment-only\nlabels: ["],
     ],
 )
 def test_nothing_is_written_where_dry_run_was_meant(bot, sandbox, texts):
@@ -67,10 +68,40 @@ def test_a_config_that_cannot_be_fetched_is_not_guessed_at(bot, sandbox):
     assert sandbox.bot_writes == []
 
 
-def test_without_permission_to_read_it_triage_goes_on_and_says_why(bot, sandbox, repository):
+def test_a_config_that_was_never_read_may_mean_dry_run(bot, sandbox, repository):
     sandbox.owner.set_permissions(repository.installation, {"issues": "write", "metadata": "read"})
+    bot.report()
+    assert sandbox.bot_writes == []
+    assert "contents=read" in error_of(bot)
+    assert "nothing is written" in error_of(bot)
+
+
+def test_the_last_good_config_outlasts_the_permission_to_read_it(bot, sandbox, repository):
+    bot.report()
+    sandbox.owner.set_permissions(repository.installation, {"issues": "write", "metadata": "read"})
+    sandbox.expire_tokens()
+    bot.restart()
     assert finding(bot.report())
     assert "contents=read" in error_of(bot)
+
+
+def test_a_wrong_config_still_narrows_what_is_written(bot):
+    bot.configure("mode: comment-only\nlables: {}")
+    issue = bot.report()
+    assert finding(issue)
+    assert issue.label_names == set()
+    bot.configure("mode: label-only")
+    issue = bot.report()
+    assert finding(issue) is None
+    assert "crash" in issue.label_names
+
+
+def test_help_tells_a_triager_what_is_wrong_with_the_config(bot):
+    bot.configure("lables: {}")
+    issue = bot.report()
+    bot.hears("stranger", issue, "/help")
+    bot.hears("triager", issue, "/help")
+    assert ["crashbot.yml:1: lables" in reply for reply in replies(issue)] == [False, True]
 
 
 def test_a_dry_run_records_what_it_would_do_and_changes_no_decision(bot, sandbox, repository):

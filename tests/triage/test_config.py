@@ -8,7 +8,7 @@ import pytest
 import re2
 import yaml
 
-from bot.triage.config import Config, ConfigError, Mode, asks_for_dry_run, parse_config
+from bot.triage.config import Config, ConfigError, Mode, parse_config, restrained
 from bot.triage.config.model import PRESETS
 from bot.triage.requests import catalogue
 from bot.triage.wildcards import matching
@@ -139,7 +139,7 @@ def test_a_mistake_is_named_in_one_line(text, message):
     ],
 )
 def test_a_broken_config_still_shows_that_dry_run_was_meant(text, meant):
-    assert asks_for_dry_run(text.encode()) is meant
+    assert restrained(Config(), text.encode()).dry_run is meant
 
 
 @pytest.mark.parametrize("glob", ["?" * 199, "*ǅ" * 99])
@@ -180,3 +180,22 @@ def test_every_key_and_request_is_documented():
     assert {key for key in keys if not re2.search(rf"[`.]{key}`", manual)} == set()
     requests = (DOCS / "requests.md").read_text()
     assert [key for key in catalogue(Config()) if f"| `{key}` |" not in requests] == []
+
+
+def test_short_lists_may_be_typed_with_commas():
+    config = parse_config(b"ignore_formats: python, java\nlabels:\n  learn: area-*, os-*", "c.yml")
+    assert (config.ignore_formats, config.labels.learn) == (("python", "java"), ("area-*", "os-*"))
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("known_crashes:\n- issue: #12\n  frame: f", r"c.yml:2: .*issue: `#` starts a comment"),
+        ("labels:\n  crash: type: crash", "c.yml:2: .*put quotes around a value with a colon"),
+        ("extends: ndk", "did you mean `android-ndk`"),
+        ("ignore_formats: clang", "`clang`; expected one of"),
+    ],
+)
+def test_a_common_slip_gets_its_own_advice(text, advice):
+    with pytest.raises(ConfigError, match=advice):
+        parse_config(text.encode(), "c.yml")

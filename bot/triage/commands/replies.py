@@ -15,7 +15,9 @@ MAX_REPLIES = {Role.STRANGER: 2, Role.REPORTER: 3, Role.TRIAGER: 8}
 """On one issue, to all people of a role together."""
 
 
-def reply_to(ruling: Ruling, config: Config, similar: Sequence[Match] | None) -> str | None:
+def reply_to(
+    ruling: Ruling, config: Config, similar: Sequence[Match] | None, config_error: str | None = None
+) -> str | None:
     """The one reply to a comment, if it needs any. `similar` is None where there is no crash."""
     if not (ruling.refusals or ruling.accepts(Verb.HELP, Verb.SIMILAR)):
         return None
@@ -27,6 +29,7 @@ def reply_to(ruling: Ruling, config: Config, similar: Sequence[Match] | None) ->
         shows_help=ruling.accepts(Verb.HELP),
         shows_similar=ruling.accepts(Verb.SIMILAR),
         similar=similar,
+        config_error=config_error if ruling.receipt.role is Role.TRIAGER else None,
         items=catalogue(config),
         spell=config.commands.spell,
     )

@@ -43,6 +43,8 @@ class Document:
             problem = f"not valid YAML: {error.problem}"
             if mark and mark.buffer and "*" in mark.buffer[max(0, mark.pointer - 1) :][:2]:
                 problem += "; put quotes around a glob that starts with *"
+            if "mapping values" in problem:
+                problem += "; check the indentation, and put quotes around a value with a colon"
             if r"'\t'" in problem:
                 problem = "not valid YAML: indent with spaces, not tabs"
             raise located(self._filename, mark.line + 1 if mark else None, problem) from None
@@ -74,6 +76,9 @@ class Document:
             return self._mapping(node, path, depth + 1)
         if isinstance(node, yaml.SequenceNode):
             return [self._value(item, (*path, n), depth + 1) for n, item in enumerate(node.value)]
+        if not node.value and _is_before_number(node.end_mark):
+            problem = "`#` starts a comment in YAML; leave it out, or put quotes around the value"
+            raise located(self._filename, line, problem, path)
         if node.tag in _LITERALS:
             return yaml.SafeLoader.bool_values.get(node.value.lower())
         return node.value
@@ -95,3 +100,9 @@ class Document:
                 self.lines[*path, key.value] = line
                 own[key.value] = self._value(value, (*path, key.value), depth)
         return merged | own
+
+
+def _is_before_number(mark: yaml.Mark) -> bool:
+    """Whether what follows is like the `#12` of `issue: #12`."""
+    rest = (mark.buffer or "")[mark.pointer : mark.pointer + 20].lstrip(" ")
+    return rest.startswith("#") and rest[1:2].isdigit()

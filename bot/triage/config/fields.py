@@ -86,7 +86,7 @@ def unknown(
 def one_of(what: str, known: Sequence[str]) -> BeforeValidator:
     def check(value: object) -> str:
         if spelling(value) not in known:
-            raise unknown(what, value, known)
+            raise unknown(what, str(value).lower() if isinstance(value, bool) else value, known)
         return spelling(value)
 
     def describe(*_: object) -> dict[str, Any]:
@@ -98,6 +98,10 @@ def one_of(what: str, known: Sequence[str]) -> BeforeValidator:
 
 def _listed(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def _comma_separated(value: object) -> object:
+    return [word.strip() for word in value.split(",")] if isinstance(value, str) else value
 
 
 def _one_or_many(schema: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
@@ -120,6 +124,8 @@ Many = Annotated[
     BeforeValidator(_listed),
     GetPydanticSchema(get_pydantic_json_schema=_one_or_many),
 ]
+Words = Annotated[Many[T], BeforeValidator(_comma_separated)]
+"""A list that may also be typed as `a, b`."""
 Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Markdown = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
 Regex = Annotated[

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from bot.triage.config.document import Document, load_shipped
 from bot.triage.config.errors import KeyPath, explain, located
 from bot.triage.config.fields import spelling
-from bot.triage.config.model import Config
+from bot.triage.config.model import Config, Mode
 from bot.triage.decoding import decode
 from bot.triage.wildcards import search
 
@@ -16,6 +16,10 @@ MAX_CONFIG_BYTES = 64 * 1024
 MAX_PATTERNS = 200
 
 _EXTENDED_LISTS = {"rules", "plumbing", "known_crashes"}
+_PARTIAL_MODES = {
+    Mode.COMMENT_ONLY: r"(?i)\bcomments?[-_ ]?only",
+    Mode.LABELS_ONLY: r"(?i)\blabels?[-_ ]?only",
+}
 
 
 def parse_config(data: bytes, filename: str) -> Config:
@@ -40,14 +44,23 @@ def parse_config(data: bytes, filename: str) -> Config:
     return extended
 
 
-def asks_for_dry_run(data: bytes) -> bool:
-    """Whether a file that does not parse may have meant dry-run. It errs towards yes."""
-    lines = (line.partition("#")[0] for line in decode(data).splitlines())
-    return any(
-        search(r"(?i)\bd[ry]{1,3}[-_ ]?r[un]{1,3}", line)
-        and not search(r"(?i)^\s*dry[-_]run\s*:\s*(false|no|off)\s*$", line)
-        for line in lines
-    )
+def restrained(config: Config, rejected: bytes) -> Config:
+    """`config`, writing no more than a file that does not parse may have meant to allow."""
+    lines = [line.partition("#")[0] for line in decode(rejected).splitlines()]
+    modes = {
+        mode for mode, pattern in _PARTIAL_MODES.items() if any(search(pattern, x) for x in lines)
+    }
+    mode = min(modes, default=config.mode)
+    # Comments only and labels only leave nothing that both allow.
+    clash = len(modes | ({config.mode} & _PARTIAL_MODES.keys())) > 1
+    dry_run = config.dry_run or clash or any(map(_asks_for_dry_run, lines))
+    return config.model_copy(update={"mode": mode, "dry_run": dry_run})
+
+
+def _asks_for_dry_run(line: str) -> bool:
+    """It errs towards yes."""
+    switched_off = search(r"(?i)^\s*dry[-_]run\s*:\s*(false|no|off)\s*$", line)
+    return bool(search(r"(?i)\bd[ry]{1,3}[-_ ]?r[un]{1,3}", line)) and not switched_off
 
 
 def _find(document: Document, path: KeyPath) -> tuple[int, KeyPath]:

@@ -17,6 +17,7 @@ from bot.triage.config.fields import (
     Markdown,
     Section,
     Switchable,
+    Words,
     one_of,
     spelling,
     unknown,
@@ -99,7 +100,7 @@ class Labels(Section):
         default=None, description="One label for all open requests that have none of their own."
     )
     rules: Many[LabelRule] = ()
-    learn: Many[Line] = Field(
+    learn: Words[Line] = Field(
         default=(), description="Globs for the labels to learn from earlier issues."
     )
 
@@ -158,13 +159,13 @@ class Config(Section):
     private_channel: Markdown | None = Field(
         default=None, description="A sentence that says how to send a dump privately."
     )
-    plumbing: Many[Line] = Field(
+    plumbing: Words[Line] = Field(
         default=(), description="Globs for further functions that are never to blame."
     )
-    ignore_formats: Many[FormatKey] = Field(
+    ignore_formats: Words[FormatKey] = Field(
         default=(), description="Formats whose traces are no crash in this repository."
     )
-    ignore_faults: Many[FaultKey] = Field(
+    ignore_faults: Words[FaultKey] = Field(
         default=(), description="Kinds of fault that are no crash in this repository."
     )
     known_crashes: Many[KnownCrash] = ()
