@@ -15,6 +15,7 @@ from yarl import URL
 from bot.github import AppCredentials
 from bot.github.attachments import DEFAULT_HOSTS
 from bot.store.database import DatabaseError, parse_url
+from bot.triage.decoding import decode
 
 PREFIX = "CRASHBOT_"
 CREDENTIALS_FILE = Path("crashbot-credentials.json")
@@ -73,7 +74,7 @@ class Settings(BaseModel):
     @classmethod
     def _rsa_key(cls, value: str) -> str:
         # Many hosts allow only one line in a variable.
-        pem = value.replace("\\n", "\n")
+        pem = value.replace("\\n", "\n").replace("\r\n", "\n")
         try:
             key = load_pem_private_key(pem.encode(), password=None)
         except (ValueError, TypeError, UnsupportedAlgorithm):
@@ -166,6 +167,6 @@ def _stored_credentials(path: Path) -> dict[str, Any]:
 
 def _read(path: Path, source: str) -> str:
     try:
-        return path.expanduser().read_text(encoding="utf-8-sig", errors="replace")
+        return decode(path.expanduser().read_bytes())
     except OSError as error:
         raise SettingsError(f"{source}: {error.strerror}") from None

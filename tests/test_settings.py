@@ -54,7 +54,7 @@ def test_a_bad_setting_is_named_in_one_line_without_its_value(name, value, reaso
     assert "hunter2" not in str(caught.value)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_the_key_is_read_from_a_file(tmp_path, pem, encoding, newline):
     (tmp_path / "key.pem").write_text(pem, encoding, newline=newline)

@@ -5,16 +5,19 @@ timed out, and its children outlive a parent that is killed.
 """
 
 import contextlib
-import multiprocessing
-import signal
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from multiprocessing.connection import Connection
 from pathlib import Path
 from queue import Empty, Full, Queue
-from typing import Any, ParamSpec, TypeVar
+from typing import BinaryIO, ParamSpec, TypeVar
 from weakref import WeakSet
 
 P = ParamSpec("P")
@@ -49,6 +52,8 @@ class ChildExecutor(ThreadPoolExecutor):
         for child in list(self._children):
             child.process.kill()
         super().shutdown(wait)
+        for child in list(self._children):
+            child.end()
 
     def _call(self, call: Callable[[], T]) -> T:
         child = self._borrow()
@@ -63,7 +68,7 @@ class ChildExecutor(ThreadPoolExecutor):
     def _borrow(self) -> "_Child":
         with contextlib.suppress(Empty):
             child = self._idle.get(timeout=PATIENCE)
-            if child.process.is_alive():
+            if child.process.poll() is None:
                 return child
         return self._start_child()
 
@@ -74,42 +79,54 @@ class ChildExecutor(ThreadPoolExecutor):
 
 
 class _Child:
+    """Calls and their outcomes travel as pickles over its standard input and output."""
+
     def __init__(self) -> None:
-        # Forking a process that has threads can deadlock.
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs,))
-        self.process.daemon = True
-        self.process.start()
-        theirs.close()
+        # It imports what we import, and has no use for our secrets.
+        environment = {k: v for k, v in os.environ.items() if not k.startswith(("CRASHBOT_", "PG"))}
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            env=environment | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            # A library's last words could quote the issue.
+            stderr=subprocess.DEVNULL,
+            # Ctrl-C reaches a whole process group, and the parent still has jobs to finish.
+            start_new_session=True,
+        )
 
     def run(self, call: Callable[[], T], time_limit: float) -> T:
+        assert self.process.stdin is not None
+        assert self.process.stdout is not None
         result: T
+        request, started = pickle.dumps(call), time.monotonic()
+        watchdog = threading.Timer(time_limit, self.process.kill)
+        watchdog.start()
         try:
-            self._pipe.send(call)
-            if not self._pipe.poll(time_limit):
-                self.end()
-                raise ChildDied(f"the parser took over {time_limit:g} s")
-            result, failure = self._pipe.recv()
-        except (EOFError, OSError):
+            self.process.stdin.write(request)
+            self.process.stdin.flush()
+            result, failure = pickle.load(self.process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
             self.end()
-            raise ChildDied(f"the parser died with exit code {self.process.exitcode}") from None
+            if time.monotonic() - started >= time_limit:
+                raise ChildDied(f"the parser took over {time_limit:g} s") from None
+            raise ChildDied(f"the parser died with exit code {self.process.returncode}") from None
+        finally:
+            watchdog.cancel()
         if failure:
             raise ChildDied(f"the parser raised {failure}")
         return result
 
     def end(self) -> None:
-        self.process.kill()
-        self.process.join()
-        self._pipe.close()
+        with contextlib.suppress(OSError), self.process:
+            self.process.kill()
 
 
-def _serve(pipe: "Connection[Any, Any]") -> None:
-    # Ctrl-C reaches the whole process group, and the parent still has jobs to finish.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with contextlib.suppress(EOFError, OSError):  # The parent has gone.
-        while True:
-            pipe.send(_outcome(pipe.recv()))
+def _serve(requests: BinaryIO, replies: BinaryIO) -> None:
+    """Ends with an EOFError once the parent has gone."""
+    while True:
+        replies.write(pickle.dumps(_outcome(pickle.load(requests))))
+        replies.flush()
 
 
 def _outcome(call: Callable[[], T]) -> tuple[T | None, str | None]:
@@ -118,3 +135,7 @@ def _outcome(call: Callable[[], T]) -> tuple[T | None, str | None]:
     except Exception as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         return None, f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
+
+
+if __name__ == "__main__":
+    _serve(sys.stdin.buffer, sys.stdout.buffer)

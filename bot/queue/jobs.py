@@ -77,7 +77,7 @@ class Jobs:
 
     def register_queues(self) -> None:
         # A worker has room for more live jobs than one installation can give it.
-        for name, concurrency, interval in (LIVE, LANES + 8, 0.1), (BACKGROUND, 2, 0.25):
+        for name, concurrency, interval in (LIVE, LANES + 8, 0.2), (BACKGROUND, 2, 0.25):
             self._client.register_queue(
                 name,
                 worker_concurrency=concurrency,

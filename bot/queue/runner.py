@@ -36,6 +36,10 @@ class Runner:
         self._max_attempts = max_attempts
         self._running: set[asyncio.Future[None]] = set()
 
+    @property
+    def running(self) -> int:
+        return len(self._running)
+
     def interrupt(self) -> None:
         """Hand the running jobs back to the queue."""
         for task in self._running:

@@ -17,15 +17,17 @@ from bot.queue.children import ChildExecutor
 from bot.queue.handlers import Handlers
 from bot.queue.heartbeat import Heartbeat
 from bot.queue.job import Job
-from bot.queue.jobs import APPLICATION, APPLICATION_VERSION, WORKFLOW, Jobs
+from bot.queue.jobs import APPLICATION, APPLICATION_VERSION, LIVE, WORKFLOW, Jobs
 from bot.queue.metrics import WorkerMetrics
 from bot.queue.pacing import SharedPacer
-from bot.queue.runner import Runner
+from bot.queue.runner import Parked, Runner
 from bot.settings import Settings
 
 T = TypeVar("T")
 
 PARSERS = 4
+REFILL_AT = 4
+"""Polling is dear, so it is slow, and a burst that is down to this many jobs asks for more."""
 MAX_RECOVERIES = 10
 """A job is parked after its worker has died under it this often."""
 GRACE = 4
@@ -77,6 +79,8 @@ def _launch(worker_id: str, jobs: Jobs, loop: asyncio.AbstractEventLoop, runner:
     )
     def run_job(stored: dict[str, Any]) -> None:
         _call(loop, runner.attempt(Job.from_json(stored)))
+        if runner.running == REFILL_AT:
+            DBOS.wake_queue(LIVE)
 
     DBOS(
         config={
@@ -89,8 +93,14 @@ def _launch(worker_id: str, jobs: Jobs, loop: asyncio.AbstractEventLoop, runner:
             "log_level": "WARNING",
         }
     )
+    logging.getLogger("dbos").addFilter(_is_news)
     jobs.register_queues()
     DBOS.launch()
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """DBOS reports a parked job too, after the runner and with less to say."""
+    return not (record.exc_info and isinstance(record.exc_info[1], Parked))
 
 
 def _drain(loop: asyncio.AbstractEventLoop, runner: Runner) -> None:

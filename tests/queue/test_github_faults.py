@@ -150,6 +150,8 @@ def test_a_failing_job_is_parked_listed_and_retried(any_deployment, sandbox, rep
     parked = json.loads(any_deployment.run("jobs", "--json").stdout)
     assert (parked["repository"], parked["number"]) == ("acme/engine", 1)
     assert "500" in parked["error"]
+    errors = [entry["issue"] for entry in any_deployment.logs if entry["severity"] == "ERROR"]
+    assert errors == [1]
 
     fault.release()
     assert any_deployment.run("jobs", "retry", parked["id"]).returncode == 0

@@ -2,7 +2,7 @@ import pytest
 
 from bot.queue.job import Job, Kind, chore
 from bot.queue.jobs import Jobs, prepare_queue
-from tests.support.databases import age_jobs
+from tests.support.databases import age_jobs, job_table
 
 
 @pytest.fixture
@@ -23,6 +23,15 @@ def test_the_backlog_gives_depth_and_age(jobs):
     assert counts(jobs) == {"waiting": 2, "delayed": 1}
     assert jobs.backlog()["waiting"].age == pytest.approx(1000, abs=60)
     assert not jobs.is_idle()
+
+
+def test_a_chore_replaces_its_parked_forerunner(jobs):
+    jobs.add([chore(Kind.CATCH_UP, "test", 1, 10)])
+    with jobs.engine.begin() as connection:
+        connection.exec_driver_sql(f"UPDATE {job_table(jobs.engine)} SET status = 'ERROR'")
+    assert counts(jobs) == {"parked": 1}
+    jobs.add_chores(1, [chore(Kind.CATCH_UP, "test", 1, 10)])
+    assert counts(jobs) == {"waiting": 1}
 
 
 def test_a_chore_that_is_under_way_is_not_added_again(jobs):

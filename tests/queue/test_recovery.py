@@ -103,6 +103,22 @@ def freeze_outside_a_transaction(process, deployment):
         process.freeze()
 
 
+def test_a_job_that_keeps_killing_workers_is_parked(deployment, sandbox, repository):
+    deployment.serve("--no-worker")
+    open_crash(sandbox, repository)
+    sandbox.webhooks.wait()
+    with deployment.engine.begin() as connection:
+        connection.exec_driver_sql("UPDATE workflow_status SET recovery_attempts = 11")
+    deployment.worker()
+    deployment.wait_idle(parked=1)
+    (job,) = deployment.jobs.parked()
+    assert "its worker died" in job.error
+
+    assert "queued" in deployment.run("jobs", "retry", "--all").stdout
+    deployment.wait_idle()
+    assert deliveries_done(deployment) == deliveries_accepted(sandbox)
+
+
 def test_a_database_outage_gets_503_and_loses_nothing(any_deployment, sandbox, repository):
     with unreliable(any_deployment.database_url) as (url, outage):
         server = any_deployment.serve(database_url=url, catch_up_interval=3, github_timeout=600)
