@@ -43,7 +43,7 @@ def scratch_database() -> Iterator[sa.Engine]:
     """A database for one thread, which spills to disk when it grows and vanishes when closed."""
     connection = sqlite3.connect("")
     connection.execute("PRAGMA cache_size = -100000")
-    connection.execute("PRAGMA journal_mode = MEMORY")
+    connection.execute("PRAGMA journal_mode = OFF")
     engine = sa.create_engine("sqlite://", creator=lambda: connection, poolclass=sa.StaticPool)
     try:
         metadata.create_all(engine)

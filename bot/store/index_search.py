@@ -27,9 +27,11 @@ _LAST_NUMBER = 2**31 - 1
 _OF_REPOSITORY = issues.c.repository_id == sa.bindparam("repository")
 _ROWS = (
     sa.select(
-        *issues.c["number", "title", "created_at", "closed_at", "state_reason"],
-        *issues.c["duplicate_of", "ignored"],
-        *reports.c["profile", "learned_labels"],
+        *issues.c["number", "title"],
+        reports.c.profile,
+        *issues.c["created_at", "closed_at"],
+        reports.c.learned_labels,
+        *issues.c["state_reason", "duplicate_of", "ignored"],
     )
     .join(reports, REPORT_OF_ISSUE)
     .where(_OF_REPOSITORY, issues.c.number.in_(sa.bindparam("numbers", expanding=True)))
@@ -122,15 +124,10 @@ class Search:
         ).all()
         candidates = [
             Candidate(
-                row.number,
-                row.title,
-                Profile.from_bytes(row.profile),
-                row.created_at,
-                self._closed_at(row),
-                row.learned_labels,
+                number, title, Profile.from_bytes(profile), opened, self._known(closed), labels
             )
-            for row in self._read(numbers)
-            if row.profile
+            for number, title, profile, opened, closed, labels, *_ in self._read(numbers)
+            if profile
         ]
         return compare(self._subject, self.rarity, candidates)
 
@@ -159,7 +156,7 @@ class Search:
         reason = found.reason
         if original.number != comparison.candidate.number:
             reason += f" (as in issue {comparison.candidate.number}, a duplicate of it)"
-        closed = self._closed_at(original) is not None
+        closed = self._known(original.closed_at) is not None
         return Match(
             original.number,
             original.title,
@@ -170,6 +167,5 @@ class Search:
             original.state_reason if closed else None,
         )
 
-    def _closed_at(self, row: sa.Row[Any]) -> datetime | None:
-        closed_at: datetime | None = row.closed_at
+    def _known(self, closed_at: datetime | None) -> datetime | None:
         return None if closed_at and self._as_of and closed_at > self._as_of else closed_at

@@ -71,8 +71,8 @@ class Tracker:
             state_reason=thread.state_reason,
         )
 
-    def find(self, body, number=10_000, title="Crash", decisions=UNDECIDED, **fields):
-        thread = Thread(number, title, body, **fields)
+    def find(self, body, number=None, title="Crash", decisions=UNDECIDED, **fields):
+        thread = Thread(number or max(self.threads) + 1, title, body, **fields)
         return self.index.find(
             self.id, thread, read_crash(thread, self.config), self.config, decisions
         )

@@ -10,6 +10,7 @@ from rapidfuzz.distance import Indel
 from bot.crash.datafiles import read_lines
 from bot.crash.model import Fault
 from bot.triage import wildcards
+from bot.triage.escape import shorten
 from bot.triage.matching.profile import Profile
 from bot.triage.matching.rarity import Rarity
 from bot.triage.matching.reports import Candidate, Subject
@@ -48,7 +49,7 @@ class Evidence:
 
 def evidence(subject: Subject, candidate: Candidate, rarity: Rarity) -> Evidence:
     """The strongest that there is."""
-    found = next(_Pair(subject, candidate, rarity).evidence())
+    found = max(_Pair(subject, candidate, rarity).evidence(), key=lambda each: each.strength)
     if found.strength is Strength.STRONG and (doubt := _doubt(subject, candidate.profile)):
         return Evidence(Strength.CLUE, f"{found.reason}, but {doubt}")
     return found
@@ -60,7 +61,9 @@ def _doubt(subject: Subject, theirs: Profile) -> str | None:
     if faults & _BYSTANDERS:
         return "a lack of memory or a kill can strike anywhere"
     is_compatible = len(faults) == 1 or any(faults <= group for group in _COMPATIBLE)
-    if not is_compatible or (ours.fault == Fault.EXCEPTION and ours.kind != theirs.kind):
+    # A pasted stack that lacks its exception's name has the fault's name for a kind.
+    is_other_exception = faults == {Fault.EXCEPTION} and len({ours.kind, theirs.kind} - faults) > 1
+    if not is_compatible or is_other_exception:
         return f"another kind of failure ({_code(theirs.kind)})"
     is_bad_access = ours.fault in {Fault.SEGFAULT, Fault.MEMORY_ERROR, Fault.ASSERTION}
     if is_bad_access and subject.crash.facts.get("component") == "gc":
@@ -79,7 +82,7 @@ class _Pair:
         self._shared = _shared_top(self._our_frames, self._their_frames)
 
     def evidence(self) -> Iterator[Evidence]:
-        """Strongest first."""
+        """The more telling first, where two are equally strong."""
         ours, shared = self._ours, self._shared
         if self._is_same_place():
             what = "recursion through" if ours.recursive else _plural("top frame", shared)
@@ -108,7 +111,7 @@ class _Pair:
         assertion = crash.facts.get("assertion")
         said = f"same {'assertion' if assertion else 'message'} {_code(assertion or crash.message)}"
         if self._shared:
-            return Evidence(Strength.STRONG, f"{said} in {_code(self._shared[0])}")
+            return Evidence(Strength.STRONG, f"{said} in {_listed(self._shared[:1])}")
         if self._our_frames and self._their_frames:
             return Evidence(Strength.HINT, f"{said}, from another function")
         # A check in a header serves many callers, so without frames it places nothing.
@@ -175,9 +178,15 @@ def _plural(noun: str, items: Sequence[str]) -> str:
 
 
 def _listed(names: Sequence[str]) -> str:
-    return ", ".join(_code(name) for name in names[:_FRAMES])
+    return ", ".join(_code(_shortened(name)) for name in names[:_FRAMES])
+
+
+def _shortened(name: str) -> str:
+    """A long function name without its namespaces."""
+    separator = "::" if "::" in name else "."
+    return separator.join(name.split(separator)[-2:]) if len(name) > 40 else name
 
 
 def _code(text: str | None) -> str:
-    plain = " ".join((text or "").replace("`", "'").split())
-    return f"`{plain}`" if len(plain) <= 60 else f"`{plain[:28]}…{plain[-31:]}`"
+    plain = (text or "").replace("`", "'")
+    return f"`{shorten(plain, 60)}`"

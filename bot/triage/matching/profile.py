@@ -65,8 +65,9 @@ class Profile:
         terms = list(chain(*self.bags))
         return json.dumps(head).encode() + b"\n" + struct.pack(f"<{len(terms)}i", *terms)
 
-    @classmethod
-    def from_bytes(cls, data: bytes) -> "Profile":
+    @staticmethod
+    @lru_cache(maxsize=2048)
+    def from_bytes(data: bytes) -> "Profile":
         head, _, packed = data.partition(b"\n")
         fault, kind, frames, recursive, message, file, phase, sizes = json.loads(head.decode())
         terms = struct.unpack(f"<{len(packed) // 4}i", packed)
@@ -74,7 +75,7 @@ class Profile:
         for size in sizes:
             bags.append(terms[start : start + size])
             start += size
-        return cls(fault, kind, frames, recursive, message, file, phase, Bags(*bags))
+        return Profile(fault, kind, frames, recursive, message, file, phase, Bags(*bags))
 
 
 def profile_of(title: str, body: str, crash: Crash) -> Profile:
@@ -83,7 +84,8 @@ def profile_of(title: str, body: str, crash: Crash) -> Profile:
     phase = traits.phase(crash)
     said = f"{crash.kind} {crash.message or crash.facts.get('assertion', '')}"
     fields = [word_terms(text, _FIELD_TERMS) for text in (title, said, " ".join(frames[:3]))]
-    text = tuple(dict.fromkeys(chain(*fields, _body_terms(body[:_TEXT_CHARACTERS]))))
+    text = tuple(dict.fromkeys(chain(*fields, word_terms(body[:_TEXT_CHARACTERS], _TEXT_TERMS))))
+    areas = terms_in("area", traits.areas(crash))
     keys = (*terms_in("frame", frames), term("phase", phase), term("signature", crash.signature))
     return Profile(
         fault=Fault.STACK_OVERFLOW if cycle else crash.fault,
@@ -93,11 +95,5 @@ def profile_of(title: str, body: str, crash: Crash) -> Profile:
         message=traits.message(crash),
         file=traits.file(crash),
         phase=phase,
-        bags=Bags(*fields, text, terms_in("area", traits.areas(crash)), keys),  # type: ignore[call-arg]
+        bags=Bags._make([*fields, text, areas, keys]),
     )
-
-
-@lru_cache(maxsize=8)
-def _body_terms(body: str) -> tuple[int, ...]:
-    # Cached because each issue is indexed and then looked up.
-    return word_terms(body, _TEXT_TERMS)

@@ -8,11 +8,14 @@ from bot.triage.matching.evidence import Evidence, Strength
 from bot.triage.matching.model import Model
 from bot.triage.matching.rarity import Rarity
 from bot.triage.matching.reports import Candidate, Subject
-from bot.triage.matching.signals import Comparer, Signals
+from bot.triage.matching.signals import Comparer, Signals, age_signal
 
-LIKELY_CONFIDENCE = 0.15
-HINT_CONFIDENCE = 0.15
-CLUE_CONFIDENCE = 0.01
+# Most true duplicates are never marked, so the model's probabilities are far below the truth.
+_LIKELY = 0.12
+_LIKELY_WHENEVER_FILED = 0.45
+_RELATED = {Strength.HINT: 0.15, Strength.CLUE: 0.04, Strength.STRONG: 0.02}
+_SAME_STACK = 0.8
+_FRESH_DAYS = 14
 
 
 @dataclass(slots=True)
@@ -32,8 +35,25 @@ def rank(comparisons: Iterable[Comparison], model: Model) -> list[Comparison]:
 
 
 def verdict(evidence: Evidence, signals: Signals, model: Model) -> Verdict:
+    """The evidence sets the highest verdict, and the model decides whether it is reached."""
     confidence = model.confidence.probability(signals)
-    if evidence.strength is Strength.STRONG:
-        return Verdict.LIKELY if confidence >= LIKELY_CONFIDENCE else Verdict.RELATED
-    needed = {Strength.CLUE: CLUE_CONFIDENCE, Strength.HINT: HINT_CONFIDENCE}
-    return Verdict.RELATED if confidence >= needed.get(evidence.strength, 2) else Verdict.WEAK
+    strength = evidence.strength
+    if strength is Strength.STRONG and (confidence >= _LIKELY or _needs_no_more(signals, model)):
+        return Verdict.LIKELY
+    # These are worth a look however old the other issue is and whatever its words.
+    if strength >= Strength.CLUE and (signals.stack >= _SAME_STACK or signals.same_phase):
+        return Verdict.RELATED
+    is_related = strength > Strength.NONE and confidence >= _RELATED[strength]
+    return Verdict.RELATED if is_related else Verdict.WEAK
+
+
+def _needs_no_more(signals: Signals, model: Model) -> bool:
+    """Two cases of strong evidence that the model underrates.
+
+    The stack of a fresh, open report is the same crash even if the two share no prose. And a
+    crash that returns after a fix is seldom marked as a duplicate, but must be pointed out.
+    """
+    if signals.stack and not signals.closed and signals.age >= age_signal(_FRESH_DAYS):
+        return True
+    timeless = signals._replace(age=0, closed=0)
+    return model.confidence.probability(timeless) >= _LIKELY_WHENEVER_FILED

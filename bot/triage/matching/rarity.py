@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from bot.triage.matching.profile import EVERY_CRASH
 
-POSTINGS_BUDGET = 1000
+POSTINGS_BUDGET = 600
 """The most postings that one lookup reads, which keeps its time flat as a repository grows."""
 
 _UNSEEN_CRASHES = 20
@@ -31,9 +31,9 @@ class Rarity:
     def search_terms(self, emphasis: Mapping[int, int]) -> dict[int, int]:
         """The rarest terms that anyone else holds, with whole weights for the database to add."""
         chosen, budget = {}, POSTINGS_BUDGET
-        held = ((count / emphasis.get(term, 1), term) for term, count in self.counts.items())
-        for _, term in sorted(held):
-            if 0 < self.counts[term] <= budget:
-                budget -= self.counts[term]
+        held = [(n / emphasis.get(term, 1), n, term) for term, n in self.counts.items() if n]
+        for _, count, term in sorted(held):
+            if count <= budget:
+                budget -= count
                 chosen[term] = 1 + round(1000 * self.weights[term] * emphasis.get(term, 1))
         return chosen

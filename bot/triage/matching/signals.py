@@ -36,6 +36,10 @@ class Signals(NamedTuple):
     closed: float
 
 
+def age_signal(days: float) -> float:
+    return -math.log1p(days / 7)
+
+
 class Comparer:
     """Measures candidates against one subject."""
 
@@ -83,7 +87,7 @@ class Comparer:
             other_stack=stack - 1 if ours.frames and theirs.frames else 0,
             other_message=-_difference(ours.message, theirs.message),
             other_file=-bool(ours.file and theirs.file and ours.file != theirs.file),
-            age=-math.log1p(self._days_from(candidate) / 7),
+            age=age_signal(self._days_from(candidate)),
             closed=-bool(was_closed),
         )
 

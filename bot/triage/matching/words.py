@@ -28,6 +28,8 @@ def tokens(text: str) -> list[str]:
     return encode(text).translate(_SEPARATORS).decode().split()
 
 
+# Cached because an issue is indexed and then looked up.
+@lru_cache(maxsize=8)
 def word_terms(text: str, limit: int) -> tuple[int, ...]:
     """The first `limit` different terms of a text. An identifier gives itself and its parts."""
     terms: dict[int, None] = {}
@@ -39,11 +41,12 @@ def word_terms(text: str, limit: int) -> tuple[int, ...]:
     return tuple(islice(terms, limit))
 
 
-def telling_words(text: str) -> list[str]:
+@lru_cache(maxsize=1000)
+def telling_words(text: str) -> tuple[str, ...]:
     """The different words of a text, in lower case, that are neither numbers nor stock."""
     words = dict.fromkeys(tokens(text.lower()))
     stock = _stock_words()
-    return [word for word in words if len(word) > 1 and word[0].isalpha() and word not in stock]
+    return tuple(w for w in words if len(w) > 1 and w[0].isalpha() and w not in stock)
 
 
 def terms_in(space: str, texts: Iterable[str]) -> tuple[int, ...]:

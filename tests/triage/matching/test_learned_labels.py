@@ -1,0 +1,70 @@
+import pytest
+
+from bot.reconcile.replay import scratch_database
+from bot.triage.config import Config, parse_config
+from bot.triage.reading import read_crash
+from bot.triage.thread import Thread
+from tests.support.history import GLYPH, SOCKET, Tracker, gdb
+
+LEARNING = parse_config(b'labels: {learn: ["AREA-*"]}', "crashbot.yml")
+NEW_IN_INK = gdb("ink::Kerning::pair", "ink::Shaper::shapeRun")
+
+
+@pytest.fixture
+def tracker():
+    with scratch_database() as engine:
+        yield Tracker(engine, config=LEARNING)
+
+
+def fill(tracker, ink_labels):
+    for n, labels in enumerate(ink_labels):
+        tracker.file(2 * n + 1, gdb(f"ink::Face::step{n}", *GLYPH), labels=labels)
+        tracker.file(2 * n + 2, gdb(f"net::Peer::step{n}", *SOCKET), labels=("area-net", "bug"))
+
+
+def learned(tracker, body):
+    return [label.name for label in tracker.find(body).learned_labels]
+
+
+def test_a_new_crash_gets_the_label_of_its_namespace_with_evidence(tracker):
+    fill(tracker, [("area-text", "bug")] * 6)
+    (label,) = tracker.find(NEW_IN_INK).learned_labels
+    assert label.name == "area-text"
+    assert "`ink::`" in label.reason
+    assert label.issues
+    assert all("area-text" in tracker.threads[number].labels for number in label.issues)
+
+
+def test_a_crash_in_unknown_code_gets_none(tracker):
+    fill(tracker, [("area-text",)] * 6)
+    assert learned(tracker, gdb("audio::Mixer::blend", "audio::Device::pump")) == []
+
+
+def test_a_split_history_gives_none(tracker):
+    fill(tracker, [("area-text",), ("area-fonts",), ("area-gpu",)] * 2)
+    assert learned(tracker, NEW_IN_INK) == []
+
+
+def test_labels_that_the_config_does_not_name_are_not_learned(tracker):
+    fill(tracker, [("text",)] * 6)
+    assert learned(tracker, NEW_IN_INK) == []
+
+
+def test_nothing_is_learned_by_default(tracker):
+    tracker.config = Config()
+    fill(tracker, [("area-text",)] * 6)
+    assert learned(tracker, NEW_IN_INK) == []
+
+
+def test_the_bots_own_labels_teach_it_nothing(tracker):
+    for number in range(1, 7):
+        thread = Thread(number, "Crash", gdb(*GLYPH), labels=("area-text",))
+        tracker.index.put(1, thread, read_crash(thread, LEARNING), LEARNING, human_labels=())
+    assert learned(tracker, gdb(*GLYPH)) == []
+
+
+def test_relabelling_is_followed(tracker):
+    fill(tracker, [("area-text",)] * 6)
+    for number in range(1, 12, 2):
+        tracker.edit(number, labels=("area-fonts",))
+    assert learned(tracker, NEW_IN_INK) == ["area-fonts"]
