@@ -8,7 +8,7 @@ from bot.triage.config import Config, Mode
 from bot.triage.config.model import KnownCrash
 from bot.triage.findings import Match, Verdict
 from bot.triage.labels import Label
-from bot.triage.note import MARKER, Remembered, write_head
+from bot.triage.note import MARKER, Remembered, read_note, write_head
 from bot.triage.requests import Request, State
 from bot.triage.templating import render
 from bot.triage.thread import Thread
@@ -26,6 +26,7 @@ def render_comment(
     *,
     thread: Thread,
     crash: Crash | None,
+    called_a_crash: bool,
     config: Config,
     labels: Sequence[Label],
     requests: Sequence[Request],
@@ -36,11 +37,17 @@ def render_comment(
     """The same arguments always give the same text, which is what keeps a second run silent."""
     named = {duplicate_of, known.issue if known else None}
     shown = [m for m in matches if m.verdict is not Verdict.WEAK and m.number not in named]
+    # What came with the report was never asked for, so there is nothing to tick off.
+    asked = read_note(thread).keys()
+    requests = [
+        r for r in requests if r.state is not State.SUPPLIED or r.asked_at or r.key in asked
+    ]
     open_first = sorted(requests, key=lambda request: request.state is not State.OPEN)
     commands = config.commands
     body = render(
         "comment.md.jinja",
         crash=crash,
+        called_a_crash=called_a_crash,
         wording=wording,
         stack=wording.stack_lines(crash.frames, MAX_FRAMES) if crash else [],
         known=known,
@@ -50,9 +57,18 @@ def render_comment(
         private_channel=config.private_channel,
         labels=labels[:MAX_LABELS],
         labels_applied=config.mode is not Mode.COMMENT_ONLY,
-        unread=[file for file in thread.attachments if file.problem],
+        unread=_unread(thread),
         help_command=commands.spell("help") if commands.enabled else None,
         max_listed=MAX_LISTED,
     )
     head = write_head({each.key: Remembered(each.state, each.baseline) for each in requests})
     return f"{head}\n{body}"
+
+
+def _unread(thread: Thread) -> list[tuple[str, list[str]]]:
+    """Each reason why files were not read, with their names."""
+    names: dict[str, list[str]] = {}
+    for file in thread.attachments:
+        if file.problem:
+            names.setdefault(file.problem, []).append(file.name)
+    return list(names.items())

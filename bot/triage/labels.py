@@ -36,8 +36,7 @@ def crash_labels(crash: Crash, config: Config) -> Iterator[Label]:
         yield Label(name, _RED, "Reports a crash", reason)
     if name := names.for_fault(crash.fault):
         fault = FAULTS[crash.fault]
-        reason = "no more is known" if crash.fault is Fault.UNKNOWN else code(crash.kind, 60)
-        yield Label(name, _ORANGE, f"Kind of crash: {fault}", reason)
+        yield Label(name, _ORANGE, f"Kind of crash: {fault}", _why_fault(crash))
     component = crash.facts.get("component", "")
     if name := names.for_component(component):
         description = f"The trace places the crash in the {COMPONENTS[component]}"
@@ -135,6 +134,18 @@ def _is_among(name: str, names: Iterable[str | None]) -> bool:
 
 def _using(label: str, requests: Iterable[Request]) -> Iterator[Request]:
     return (each for each in requests if _is_among(label, [each.label]))
+
+
+def _why_fault(crash: Crash) -> str:
+    if crash.fault is Fault.UNKNOWN:
+        return "no more is known"
+    # `panic` is no reason for `crash: panic`, nor `SIGABRT` for `crash: assertion`.
+    is_evident = crash.kind.lower() in FAULTS[crash.fault] or "assertion" in crash.facts
+    return (
+        f"the {'trace' if crash.format else 'report'} says so"
+        if is_evident
+        else code(crash.kind, 60)
+    )
 
 
 def _why_component(crash: Crash) -> str:

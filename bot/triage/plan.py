@@ -73,6 +73,7 @@ def make_plan(
         comment = render_comment(
             thread=thread,
             crash=crash,
+            called_a_crash=called_a_crash,
             config=config,
             labels=labels,
             requests=requests,

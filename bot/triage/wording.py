@@ -49,7 +49,18 @@ _TOOLS = _CHECKERS | {
     "tombstone": "Android tombstone",
     "windbg": "Windows debugger",
 }
+_NARROWER = {
+    (Fault.SEGFAULT, "SIGBUS"): "Bus error",
+    (Fault.SEGFAULT, "EXCEPTION_ACCESS_VIOLATION"): "Access violation",
+    (Fault.ABORT, "SIGTRAP"): "Trap",
+    (Fault.ABORT, "EXC_BREAKPOINT"): "Trap",
+    (Fault.MEMORY_ERROR, "heap corruption"): "Heap corruption",
+    (Fault.INTERNAL_ERROR, "fatal error"): "Fatal error",
+    (Fault.INTERNAL_ERROR, "internal CLR error"): "Internal CLR error",
+}
+"""By fault and kind: what people call a crash that its fault's name would misdescribe."""
 _IMPLIED_SIGNALS = {Fault.SEGFAULT: "SIGSEGV", Fault.ABORT: "SIGABRT", Fault.ASSERTION: "SIGABRT"}
+_PARTS_OF_LLVM = {("opt", "optimizer"), ("llc", "backend")}
 _GRAPHICS_DRIVERS = ("atio*.dll", "nvoglv*.dll", "ig*icd*.dll", "libnvidia-*", "*_dri.so")
 _NEAR_NULL = Pattern(r"0x0*[0-9a-fA-F]{1,3}")
 _OTHER_STACKS = {"freed": "Freed", "allocated": "Allocated", "previous": "The other access was"}
@@ -61,17 +72,9 @@ def tool_name(format_key: str) -> str:
 
 def headline(crash: Crash) -> str:
     """What went wrong and where: `Segmentation fault in parse (lexer.c:12)`."""
-    if crash.format in _CHECKERS:
-        what = f"{_CHECKERS[crash.format]}: {text(crash.kind, 80)}"
-    elif crash.fault is Fault.EXCEPTION and crash.kind.lower() not in FAULTS[crash.fault]:
-        what = code(crash.kind, 100)
-    elif crash.fault is Fault.INTERNAL_ERROR and crash.facts.get("compiler"):
-        what = "Internal compiler error"
-    else:
-        what = FAULTS[crash.fault].capitalize()
     site = _site(crash)
     where = _place(site) if site else _vicinity(crash)
-    return f"{what} in {where}" if where else what
+    return f"{_what(crash)} in {where}" if where else _what(crash)
 
 
 def details(crash: Crash) -> list[str]:
@@ -93,6 +96,16 @@ def frame_text(frame: Frame) -> str:
     return _joined(" ", [frame.function or "?", where and f"({where})", repeats])
 
 
+def _what(crash: Crash) -> str:
+    if crash.format in _CHECKERS:
+        return f"{_CHECKERS[crash.format]}: {text(crash.kind, 80)}"
+    if crash.fault is Fault.EXCEPTION and crash.kind.lower() not in FAULTS[crash.fault]:
+        return code(crash.kind, 100)
+    if crash.fault is Fault.INTERNAL_ERROR and crash.facts.get("compiler"):
+        return "Internal compiler error"
+    return _NARROWER.get((crash.fault, crash.kind)) or FAULTS[crash.fault].capitalize()
+
+
 def _site(crash: Crash) -> Frame | None:
     """The blamed frame, unless it is only the first with a name, below some that have none."""
     top = crash.top_frame
@@ -106,7 +119,9 @@ def _vicinity(crash: Crash) -> str:
     module = crash.facts.get("module") or nameless.module
     if _component(crash) or not module:
         return _component(crash) or _program(crash)
-    return code(base_name(module), 60)
+    name = base_name(module)
+    # Without an extension, it would pass for a function.
+    return code(name, 60) if "." in name else f"the binary {code(name, 60)}"
 
 
 def _program(crash: Crash) -> str:
@@ -117,7 +132,10 @@ def _component(crash: Crash) -> str:
     """Such as `the OpenJ9 JIT`."""
     key = crash.facts.get("component") or crash.facts.get("stage") or ""
     name = COMPONENTS.get(key) or text(key, 40)
-    return _joined(" ", ["the", _program(crash), name]) if name else ""
+    program = _program(crash)
+    if (program, key) in _PARTS_OF_LLVM:
+        program = "LLVM"
+    return _joined(" ", ["the", program, name]) if name else ""
 
 
 def _circumstances(crash: Crash) -> str:
@@ -155,6 +173,8 @@ def _message(crash: Crash) -> Iterator[str]:
     elif crash.message and crash.message != crash.kind:
         source = f"Message{at}" if crash.format else "There is no trace, but the report says"
         yield f"{source}: {code(crash.message, 240)}"
+    elif crash.fault is Fault.PANIC and crash.kind != FAULTS[Fault.PANIC]:
+        yield f"Message{at}: {code(crash.kind, 240)}"
     elif at:
         yield f"Reported{at}."
     if "exception" in facts:
@@ -163,7 +183,9 @@ def _message(crash: Crash) -> Iterator[str]:
 
 def _memory(crash: Crash) -> str:
     facts = crash.facts
-    sentences = [_sentence(_joined("; ", [text(facts.get(k, "")) for k in ("access", "sizes")]))]
+    access = facts.get("access", "")
+    access = f"invalid access ({access.lower()})" if access.isalpha() else access
+    sentences = [_sentence(_joined("; ", [text(access), text(facts.get("sizes", ""))]))]
     if crash.fault is Fault.SEGFAULT and _NEAR_NULL.fullmatch(facts.get("address", "")):
         sentences.append(
             f"The address, {code(hex(int(facts['address'], 16)))}, suggests a null pointer."

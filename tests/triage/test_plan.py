@@ -54,7 +54,7 @@ def test_no_crash_no_output():
             ],
         ),
         (OPENJ9, ["OpenJ9 JIT", "`0x000501ff`", "inlining", "Shop.total"]),
-        (UNSYMBOLIZED, ["in `export`", "The address, `0x8`, suggests a null pointer."]),
+        (UNSYMBOLIZED, ["in the binary `export`", "The address, `0x8`, suggests a null pointer."]),
         (
             HOTSPOT.replace(
                 "V  [libjvm.so+0x1000]  Klass::is_leaf()+0x10", "C  [nvoglv64.dll+0x1000]"
@@ -62,6 +62,12 @@ def test_no_crash_no_output():
             ["fault in `nvoglv64.dll`", "is a graphics driver"],
         ),
         (OPENJ9.replace("501ff", "551ff"), ["perhaps", "`java -Xjit:vmstate=0x000551ff`"]),
+        (GDB.replace("SIGSEGV, Segmentation fault", "SIGBUS, Bus error"), ["Bus error in"]),
+        (
+            "panic: runtime error: index out of range\n\ngoroutine 1 [running]:\n"
+            "main.last()\n\t/src/list.go:7 +0x1d\n",
+            ["Panic in `main.last`", "Message: `", "index out of range`\n"],
+        ),
         (PYTHON, ["`KeyError` in `total` (`shop.py:9`)"]),
     ],
 )
@@ -192,3 +198,23 @@ def test_what_crosses_to_the_parsing_process_can_be_pickled():
     issue = Issue(CLANG, "extends: llvm")
     sent = (issue.thread, issue.config, issue.triage().crash)
     assert pickle.loads(pickle.dumps(sent)) == sent
+
+
+def test_evidence_and_the_warning_of_a_regression_are_given_once():
+    fixed = [Match(n, "Old", 0.9, Verdict.LIKELY, "same 3 frames", closed=True) for n in (1, 2)]
+    comment = comment_with(*fixed)
+    assert "#2** (closed, `Old`): likewise.\n" in comment
+    assert (comment.count("same 3 frames"), comment.count("regression")) == (1, 1)
+
+
+def test_what_came_with_the_report_is_not_ticked_off():
+    issue = Issue(f"{CLANG}\nhttps://godbolt.org/z/abc123")
+    first = issue.triage().comment
+    assert "reproducer" not in first
+    assert issue.triage().comment == first
+
+
+def test_files_that_were_not_read_for_one_reason_share_it():
+    files = tuple(Attachment(f"{n}.log", problem="it is encrypted") for n in range(5))
+    comment = Issue(GDB, attachments=files).triage().comment
+    assert "Not read: `0.log` and 4 more (it is encrypted)." in comment
