@@ -51,5 +51,5 @@ def _triage(path: str, config: Config) -> Plan:
 
 def _echo(text: str) -> None:
     """A report may hold characters that the terminal's encoding lacks."""
-    encoding = sys.stdout.encoding
+    encoding = sys.stdout.encoding if sys.stdout else "utf-8"
     click.echo(text.encode(encoding, errors="replace").decode(encoding))

@@ -1,5 +1,7 @@
 """Read the files named on the command line, or say in one line why not."""
 
+import sys
+
 import click
 
 from bot.triage.config import MAX_CONFIG_BYTES, Config, ConfigError, parse_config
@@ -31,6 +33,10 @@ def load_config(path: str | None) -> Config:
 
 
 def _read(path: str, size: int) -> bytes:
+    if path == "-" and sys.stdin is None:
+        raise click.ClickException("standard input is closed")
+    if path.startswith(("https://", "http://")):
+        raise click.ClickException(f"{_name(path)}: a URL; save its text to a file first")
     try:
         with click.open_file(path, "rb") as file:
             data: bytes = file.read(size)

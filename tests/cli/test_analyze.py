@@ -71,6 +71,7 @@ def test_text_is_never_markup_or_a_terminal_escape(analyze):
     [
         (["missing"], "missing: No such file or directory"),
         (["."], ".: Is a directory"),
+        (["http://127.0.0.1/1"], "http://127.0.0.1/1: a URL; save its text to a file first"),
         (["packed"], "packed: an archive; unpack it first"),
         (["--config", "missing", "a"], "missing: No such file or directory"),
         (["--config", "wrong", "a"], "wrong:1: mod: unknown key; did you mean `mode`?"),
@@ -92,3 +93,13 @@ def test_the_servers_libraries_are_not_imported():
     imports = subprocess.run(command, input=GDB, capture_output=True, text=True, check=True).stderr
     assert "bot.triage.plan" in imports
     assert [name for name in ("sqlalchemy", "aiohttp", "flask", "dbos") if name in imports] == []
+
+
+@pytest.mark.parametrize(
+    ("closing", "status", "error"),
+    [("<&-", 1, "Error: standard input is closed\n"), (">&-", 0, "")],
+)
+def test_a_closed_stream_gives_no_traceback(closing, status, error):
+    command = ["sh", "-c", f'"$0" -m bot analyze - {closing}', sys.executable]
+    result = subprocess.run(command, input=GDB, capture_output=True, text=True, check=False)
+    assert (result.returncode, result.stderr) == (status, error)
