@@ -13,11 +13,13 @@ rest, so start-up is left out and no cache has seen a timed body before.
 import argparse
 import gzip
 import json
+import math
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import fmean
 
 from bot.crash import find_crash
 
@@ -29,16 +31,27 @@ PEERS = """
 from clusterfuzz import stacktraces
 stacktraces.logs.log_error = lambda *args, **kwargs: None
 parse = stacktraces.StackParser().parse"""
+# ClusterFuzz's patterns backtrack for minutes on some bodies. Those would decide the ratio alone,
+# so a body that takes either parser over a second is left out for both, and counted.
 TIMER = """
-import json, sys, time
+import json, signal, sys, time
+
+def timed(body):
+    start = time.process_time()
+    try:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 1)
+        parse(body)
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    except KeyboardInterrupt:
+        return float("inf")
+    return (time.process_time() - start) * 1000
+
+signal.signal(signal.SIGVTALRM, signal.default_int_handler)
 bodies = json.load(sys.stdin)
 for body in bodies[::4]:
-    parse(body)
+    timed(body)
 del bodies[::4]
-start = time.process_time()
-for body in bodies:
-    parse(body)
-print((time.process_time() - start) * 1000 / len(bodies))
+json.dump([timed(body) for body in bodies], sys.stdout)
 """
 
 
@@ -62,9 +75,13 @@ def peer_python(environment: Path) -> Path:
     return python
 
 
-def milliseconds_each(python: Path | str, setup: str, bodies: list[str]) -> float:
+def milliseconds_each(python: Path | str, setup: str, bodies: list[str]) -> list[float]:
+    """Each timed body's least CPU time in several fresh processes."""
     command = [str(python), "-c", setup + TIMER]
-    return float(subprocess.check_output(command, input=json.dumps(bodies), text=True))
+    outputs = (
+        subprocess.check_output(command, input=json.dumps(bodies), text=True) for _ in range(ROUNDS)
+    )
+    return [min(times) for times in zip(*map(json.loads, outputs), strict=True)]
 
 
 def main() -> None:
@@ -78,14 +95,13 @@ def main() -> None:
     sample = list(read_bodies(arguments.exports))[:: arguments.every]
     bodies = [body for body in sample if (crash := find_crash(body)) and crash.format]
     peer = peer_python(arguments.peer_env)
-    rounds = [
-        (milliseconds_each(sys.executable, OURS, bodies), milliseconds_each(peer, PEERS, bodies))
-        for _ in range(ROUNDS)
-    ]
-    ours, theirs = (min(times) for times in zip(*rounds, strict=True))
-    print(f"{len(bodies)} bodies of {sum(map(len, bodies)) // len(bodies)} characters on average")
-    print(f"crashbot     {ours:6.2f} ms of CPU a body (best of {ROUNDS})")
-    print(f"ClusterFuzz  {theirs:6.2f} ms")
+    our_times = milliseconds_each(sys.executable, OURS, bodies)
+    their_times = milliseconds_each(peer, PEERS, bodies)
+    pairs = [pair for pair in zip(our_times, their_times, strict=True) if math.inf not in pair]
+    ours, theirs = (fmean(times) for times in zip(*pairs, strict=True))
+    print(f"{len(pairs)} bodies timed, of about {fmean(map(len, bodies)):.0f} characters")
+    print(f"crashbot     {ours:6.2f} ms of CPU a body; gave up on {our_times.count(math.inf)}")
+    print(f"ClusterFuzz  {theirs:6.2f} ms of CPU a body; gave up on {their_times.count(math.inf)}")
     print(f"ratio        {theirs / ours:6.1f}")
 
 
