@@ -6,7 +6,6 @@ The hostile shapes aim at whatever might take more than linear time. Exits with 
 input takes over 2 s or 300 MB, or one report over 0.5 s.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -22,6 +21,14 @@ REPORT = """\
     #1 0x55d0c0a012a7 in checkout /src/checkout.c:88:9
 """
 LOG_LINE = "2031-04-05T10:20:30.1234567Z worker-1  | [ 42%] Building CXX object src/cart.cpp.o\n"
+
+# A child inherits its parent's peak memory, so a small process starts the one that is measured.
+LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+"""
 
 Shape = Callable[[int], str]
 
@@ -61,13 +68,9 @@ def measure(text: str, folder: Path) -> tuple[float, float]:
     """The CPU seconds and peak megabytes of one run."""
     path = folder / "input.txt"
     path.write_text(text, encoding="utf-8")
-    # A child starts out with its parent's peak memory, so a small shell stands in between.
-    command = ["sh", "-c", '"$@"; exit $?', "sh", sys.executable, "-m", "bot", "analyze", str(path)]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"analyze failed with status {status}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    command = [sys.executable, "-c", LAUNCHER, sys.executable, "-m", "bot", "analyze", str(path)]
+    seconds, megabytes = map(float, subprocess.check_output(command).split())
+    return seconds, megabytes
 
 
 def main() -> None:
