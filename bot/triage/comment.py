@@ -8,7 +8,7 @@ from bot.triage.config import Config, Mode
 from bot.triage.config.model import KnownCrash
 from bot.triage.findings import Match, Verdict
 from bot.triage.labels import Label
-from bot.triage.note import MARKER, Remembered, read_note, write_head
+from bot.triage.note import MARKER, Remembered, read_note, read_ticks, tick_baseline, write_head
 from bot.triage.requests import Request, State
 from bot.triage.templating import render
 from bot.triage.thread import Thread
@@ -61,8 +61,14 @@ def render_comment(
         help_command=commands.spell("help") if commands.enabled else None,
         max_listed=MAX_LISTED,
     )
-    head = write_head({each.key: Remembered(each.state, each.baseline) for each in requests})
-    return f"{head}\n{body}"
+    return f"{_head(thread, requests)}\n{body}"
+
+
+def _head(thread: Thread, requests: Sequence[Request]) -> str:
+    ticks = {key: tick_baseline(at) for key, at in read_ticks(thread).items()}
+    return write_head(
+        {r.key: Remembered(r.state, r.baseline or ticks.get(r.key, "")) for r in requests}
+    )
 
 
 def _unread(thread: Thread) -> list[tuple[str, list[str]]]:

@@ -11,6 +11,7 @@ _PLAIN = Pattern(rf"{_WORD}|(?:\pL+|\d{{1,6}})(?:-\pL+)+|\d+(?:\.\d+)*%?|(?:x86|
 _LINKED = Pattern(r"(?i)\b(?:[0-9a-f]{7,}|www)\b")
 _TOKEN = Pattern(r"[(\"]?`[^`]+`[)\".,;:?]*|\S+")
 _BACKTICKS = Pattern("`+")
+_LIST_MARKER = Pattern(r"(\d+)[.)](?: |$)|-(?: |$)")
 
 
 def printable(value: str) -> str:
@@ -45,6 +46,12 @@ def code(value: object, limit: int = 160) -> str:
 def text(value: str, limit: int = 300) -> str:
     """Prose for the middle of a line. Its `code` stays code, and any odd word becomes code."""
     return " ".join(_inert(token) for token in _TOKEN.findall(shorten(value, limit)))
+
+
+def item(line: str) -> str:
+    """Inert text for the start of a list item, where `1.` or `-` would open another list."""
+    marker = _LIST_MARKER.match(line)
+    return f"{marker[1]}\\{line[len(marker[1]) :]}" if marker else line
 
 
 def block(lines: list[str], width: int = 200) -> str:

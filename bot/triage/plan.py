@@ -8,10 +8,10 @@ from bot.triage import labels as labelling
 from bot.triage.comment import render_comment
 from bot.triage.config import Config, Mode
 from bot.triage.config.model import KnownCrash
-from bot.triage.decisions import Decisions
+from bot.triage.decisions import Choice, Decisions
 from bot.triage.findings import Findings, Match, Verdict
 from bot.triage.labels import Label
-from bot.triage.note import read_note
+from bot.triage.note import read_note, read_ticks
 from bot.triage.reading import crash_label_added
 from bot.triage.requests import Request, State, review_requests
 from bot.triage.thread import Thread
@@ -52,6 +52,7 @@ def make_plan(
     known = _known_crash(thread, crash, config, decisions)
     matches = _matches(findings, known, decisions) if crash else ()
     remembered = read_note(thread)
+    decisions = _with_ticks(decisions, thread)
     # A duplicate's details belong on the original.
     unprompted = called_a_crash and not known and not decisions.duplicate_of
     requests = review_requests(thread, crash, config, decisions, remembered, unprompted=unprompted)
@@ -92,6 +93,15 @@ def make_plan(
         remove_labels=labelling.to_remove(thread, labels, requests, decisions, remembered),
     )
     return _in_mode(plan, config.mode)
+
+
+def _with_ticks(decisions: Decisions, thread: Thread) -> Decisions:
+    """A box that a maintainer ticked counts as `/provided`."""
+    requests = dict(decisions.requests)
+    for key, at in read_ticks(thread).items():
+        if key not in requests or requests[key].at <= at:
+            requests[key] = Choice(False, at)
+    return replace(decisions, requests=requests)
 
 
 def _withdrawal(thread: Thread, crash: Crash | None, decisions: Decisions) -> Plan:

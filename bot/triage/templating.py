@@ -25,5 +25,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(code=escape.code, text=escape.text, block=escape.block)
+    environment.filters.update(
+        code=escape.code, text=escape.text, block=escape.block, item=escape.item
+    )
     return environment

@@ -2,6 +2,7 @@
 
 import logging
 import socket
+from datetime import timedelta
 
 import pytest
 
@@ -260,3 +261,23 @@ def test_a_secret_edited_out_of_a_closed_issue_leaves_the_comment_too(bot, sandb
     bot.run(issue, "issues.edited")
     assert "KeyError" in finding(issue)
     assert "hunter2" not in finding(issue)
+
+
+@pytest.mark.parametrize(
+    ("title", "left"), [("A reproducer", "needs: core-dump"), ("A core dump", "needs: reproducer")]
+)
+def test_ticking_a_box_settles_its_request_until_it_is_asked_again(bot, sandbox, title, left):
+    issue = bot.report(COMPILER_REPORT)
+    bot.hears("triager", issue, "/need core-dump")
+    [comment] = issue.bot_comments
+    ticked = comment.body.replace(f"- [ ] **{title}", f"- [x] **{title}").replace("\n", "\r\n")
+    sandbox.actor("maintainer").edit_comment(comment, ticked)
+    bot.run(issue, "issue_comment.edited")
+    assert [name for name in issue.label_names if name.startswith("needs")] == [left]
+    assert "settled by a maintainer" in finding(issue)
+    bot.lose_database()
+    assert bot.writes(issue) == []
+    later = sandbox.actor("triager", at=comment.updated_at + timedelta(seconds=1))
+    later.comment(issue, "/need core-dump, reproducer")
+    bot.run(issue)
+    assert finding(issue).count("- [ ]") == 2

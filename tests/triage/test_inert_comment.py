@@ -8,7 +8,7 @@ import cmarkgfm
 import pytest
 import re2
 from cmarkgfm.cmark import Options
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from bot.crash.model import Crash, Fault, Frame
@@ -89,6 +89,8 @@ def comment_from(values, format_key, fault, facts):
     st.sampled_from([Fault.SEGFAULT, Fault.EXCEPTION]),
     st.sets(st.sampled_from(FACTS)) | st.just(set(FACTS)),
 )
+@example(["`"] * 5 + ["0", "`"], "openj9", Fault.SEGFAULT, {"access"})
+@example(["- 1)"] * 7, "asan", Fault.SEGFAULT, {"access"})
 def test_no_value_from_an_issue_is_active_in_the_comment(values, format_key, fault, facts):
     comment = comment_from(values, format_key, fault, facts)
     page = Page(comment)
