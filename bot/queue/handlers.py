@@ -24,6 +24,8 @@ from bot.store.workers import save_bot_login
 
 ACTIVITY_RETENTION = timedelta(days=90)
 CLOCK_SKEW = timedelta(minutes=1)
+DOWNLOAD_DELAYS = (5, 60, 600)
+"""For an upload that could not be fetched. Its host may be out of reach for good: no parking."""
 REQUEUE = "requeue"
 
 log = logging.getLogger(__name__)
@@ -77,6 +79,9 @@ class Handlers:
         if outcome.requeue and job.cause != REQUEUE:
             newer = [job.about_issue(f"{job.key}/{n}", n, REQUEUE) for n in outcome.requeue]
             await asyncio.to_thread(self._jobs.add, newer)
+        if outcome.incomplete and job.failures < len(DOWNLOAD_DELAYS):
+            again, delay = job.again(failed=True), DOWNLOAD_DELAYS[job.failures]
+            await asyncio.to_thread(self._jobs.add, [again], delay=delay)
 
     async def _sync(self, job: Job) -> None:
         await sync_installation(self._github, self._engine, job.installation_id)

@@ -126,6 +126,8 @@ def _sqlite_engine(url: sa.URL, patience: int) -> sa.Engine:
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
+    # Each connection has a cache, which any other's write empties; the system's does the work.
+    connection.execute("PRAGMA cache_size = -256")
     # Deleted issue text must not linger in free pages.
     connection.execute("PRAGMA secure_delete = ON")
     # Switching a new file to WAL fails at once, ignoring the timeout, if another process has it.

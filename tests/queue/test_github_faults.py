@@ -2,9 +2,11 @@
 
 import json
 import time
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 from tests.support.github import days_ago
-from tests.support.load import is_triaged, links_to, open_crash
+from tests.support.load import crash_report, is_triaged, links_to, open_crash
 from tests.support.server import PATIENCE, wait_until
 
 LANES_AND_MORE = 40
@@ -128,6 +130,29 @@ def test_two_workers_pace_their_writes_together(any_deployment, sandbox, reposit
     # A busy machine can make a write late, but never early.
     for earlier, write in enumerate(sandbox.bot_writes):
         assert write.time - started >= earlier - 0.05
+
+
+def test_an_upload_whose_host_was_down_is_fetched_later(deployment, sandbox, repository, tmp_path):
+    upload = tmp_path / "user-attachments/files/1/asan.log"
+    upload.parent.mkdir(parents=True)
+    upload.write_text(crash_report(0)[1])
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with HTTPServer(("127.0.0.1", 0), handler, bind_and_activate=False) as host:
+        host.server_bind()
+        origin = f"http://127.0.0.1:{host.server_port}"
+        server = deployment.serve(attachment_hosts=origin)
+        deployment.wait_idle()
+        issue = sandbox.actor("reporter").open_issue(
+            repository, "Log", f"{origin}/{upload.relative_to(tmp_path)}"
+        )
+        server.wait_for_log("(issues.opened)")
+        assert not issue.bot_comments
+
+        host.server_activate()
+        host.timeout = PATIENCE
+        host.handle_request()
+        deployment.wait_idle()
+    assert is_triaged(issue)
 
 
 def test_an_expired_token_is_replaced(served, sandbox, repository):
