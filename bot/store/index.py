@@ -11,7 +11,7 @@ from bot.crash.model import Crash
 from bot.store import index_groups as groups
 from bot.store.database import exclusive, insert
 from bot.store.index_entries import Entry, StoredReport, stored_report, version_of
-from bot.store.index_search import MATCHES, Search
+from bot.store.index_search import MATCHES, Search, has_newer
 from bot.store.index_tables import (
     REPORT_OF_ISSUE,
     duplicate_marks,
@@ -51,7 +51,7 @@ class CrashIndex:
         human_labels: Iterable[str],
         decisions: Decisions = _UNDECIDED,
     ) -> None:
-        """Store an issue as it is now. One with no crash is kept too: a later parser may see one."""
+        """Store an issue as it is now. One with no crash is kept too, for a later parser."""
         labels = tuple(sorted(set(human_labels)))
         entry = Entry(thread, crash, labels, decisions, crash.source if crash else "")
         profile = _profile(entry)
@@ -94,8 +94,9 @@ class CrashIndex:
         self, repository_id: int, thread: Thread, crash: Crash | None, config: Config
     ) -> list[int]:
         """The recent newer issues whose comments may have to link this one."""
-        if crash is None:
-            return []
+        with self._engine.connect() as connection:
+            if crash is None or not has_newer(connection, repository_id, thread.number):
+                return []
         with self.search(repository_id, Subject.of(thread, crash)) as search:
             return search.newer()
 
@@ -153,7 +154,7 @@ class CrashIndex:
         config: Config,
     ) -> None:
         number, key = entry.thread.number, {"repository_id": repository_id}
-        report = profile and StoredReport(profile, entry.learned_labels(config))
+        report = StoredReport(profile, entry.learned_labels(config)) if profile else None
         self._repost(connection, repository_id, number, report)
         connection.execute(self._upsert[issues], key | entry.issue_row(config, profile))
         connection.execute(self._upsert[reports], key | entry.report_row(config, profile))

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 from bot.crash import PARSER_VERSION
 from bot.crash.model import Crash, ParseOptions
 from bot.store.index_tables import reports
+from bot.store.search_text import search_text
 from bot.triage import wildcards
 from bot.triage.config import Config
 from bot.triage.decisions import Decisions
@@ -78,7 +79,7 @@ class Entry:
     """The crash's excerpt. It outlives a setting that hides the crash, which may be undone."""
 
     @classmethod
-    def reparsed(cls, row: sa.Row[Any], config: Config) -> "Entry":
+    def reparsed(cls, row: sa.Row[*tuple[Any, ...]], config: Config) -> "Entry":
         """A stored issue, with the crash that today's parser and settings find in it."""
         body, source = json.loads(zlib.decompress(row.texts))
         thread = Thread(
@@ -119,6 +120,7 @@ class Entry:
             "kind": crash and crash.kind,
             "top": crash and crash.top,
             "message": crash and crash.message,
+            "search_text": crash and search_text(thread.title, crash),
             "own_group_key": group_key,
             "group_key": group_key,
             "labels": self.labels,

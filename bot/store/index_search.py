@@ -15,13 +15,15 @@ from bot.triage.matching.evidence import Strength, evidence
 from bot.triage.matching.labels import Ballot
 from bot.triage.matching.model import Model
 from bot.triage.matching.profile import Profile
-from bot.triage.matching.ranking import Comparison, compare, rank, verdict
+from bot.triage.matching.ranking import Comparison, compare, rank, reason, verdict
 from bot.triage.matching.rarity import Rarity
 from bot.triage.matching.reports import Candidate, Subject
 
 CANDIDATES = 20
 MATCHES = 10
 RECENT = timedelta(days=7)
+
+_Row = sa.Row[*tuple[Any, ...]]
 
 _LAST_NUMBER = 2**31 - 1
 _OF_REPOSITORY = issues.c.repository_id == sa.bindparam("repository")
@@ -44,11 +46,18 @@ def _newest(limit: int, *conditions: sa.ColumnElement[bool]) -> sa.Select[int]:
     return sa.select(newest.order_by(issues.c.number.desc()).limit(limit).subquery())
 
 
+_NEWEST = _newest(1)
+
 # A crash reported thousands of times has no rare term left, and a vague report finds its
 # duplicate mostly by time. The postings would miss both.
 _TWINS_AND_NEIGHBOURS = sa.union_all(
     _newest(3, issues.c.signature == sa.bindparam("signature")), _newest(3)
 )
+
+
+def has_newer(connection: sa.Connection, repository_id: int, number: int) -> bool:
+    values = {"repository": repository_id, "after": number, "before": _LAST_NUMBER}
+    return connection.scalar(_NEWEST, values) is not None
 
 
 class Search:
@@ -64,7 +73,7 @@ class Search:
     ) -> None:
         self._connection, self._postings = connection, postings
         self._repository_id, self._subject, self._as_of = repository_id, subject, as_of
-        self._rows: dict[int, sa.Row[Any]] = {}
+        self._rows: dict[int, _Row] = {}
         self._own = stored_report(connection, repository_id, subject.thread.number)
         terms = subject.profile.terms
         counts = postings.counts(connection, repository_id, terms)
@@ -131,9 +140,9 @@ class Search:
         ]
         return compare(self._subject, self.rarity, candidates)
 
-    def _read(self, numbers: list[int]) -> list[sa.Row[Any]]:
+    def _read(self, numbers: list[int]) -> list[_Row]:
         values = {"repository": self._repository_id, "numbers": sorted(set(numbers))}
-        rows = sorted(self._connection.execute(_ROWS, values).all())
+        rows: list[_Row] = sorted(self._connection.execute(_ROWS, values).all())
         self._rows.update((row[0], row) for row in rows)
         return rows
 
@@ -142,27 +151,26 @@ class Search:
             return [number]
         return groups.lineage(self._connection, self._repository_id, number)
 
-    def _original(self, lineage: list[int]) -> sa.Row[Any]:
+    def _original(self, lineage: list[int]) -> _Row:
         """The first that may be linked."""
         if len(lineage) > 1:
             self._read(lineage)
         rows, limit = map(self._rows.get, lineage), self._subject.thread.number
         return next(row for row in rows if row and row.number < limit and not row.ignored)
 
-    def _match(
-        self, comparison: Comparison, original: sa.Row[Any], score: float, model: Model
-    ) -> Match:
+    def _match(self, comparison: Comparison, original: _Row, score: float, model: Model) -> Match:
         found = evidence(self._subject, comparison.candidate, self.rarity)
-        reason = found.reason
+        decided = verdict(found, comparison.signals, model)
+        why = reason(found, comparison.signals, decided)
         if original.number != comparison.candidate.number:
-            reason += f" (as in issue {comparison.candidate.number}, a duplicate of it)"
+            why += f" (as in issue {comparison.candidate.number}, a duplicate of it)"
         closed = self._known(original.closed_at) is not None
         return Match(
             original.number,
             original.title,
             score,
-            verdict(found, comparison.signals, model),
-            reason,
+            decided,
+            why,
             closed,
             original.state_reason if closed else None,
         )

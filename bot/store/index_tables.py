@@ -28,6 +28,7 @@ issues = Table(
     Column("kind", AnyText),
     Column("top", AnyText),
     Column("message", AnyText),
+    Column("search_text", AnyText),
     # The signature, or "#NUMBER" where that says too little to group by. An issue marked as a
     # duplicate takes its `group_key` from its original; any other has its own.
     Column("own_group_key", AnyText),
@@ -42,9 +43,13 @@ issues = Table(
     # The parser, the profile layout and the settings that the row was indexed with.
     Column("version", AnyText, nullable=False),
     Index("indexed_issues_by_signature", "repository_id", "signature", "number"),
+    # It holds all that the dashboard ranks and marks groups by.
     Index(
-        "indexed_issues_by_group", "repository_id", "group_key", "number", "created_at", "closed_at"
+        "indexed_issues_by_group",
+        *("repository_id", "group_key", "number"),
+        *("created_at", "closed_at", "state_reason", "duplicate_of"),
     ),
+    Index("indexed_issues_by_date", "repository_id", "created_at", "group_key"),
     Index("indexed_issues_by_original", "repository_id", "duplicate_of"),
     Index("indexed_issues_by_version", "repository_id", "version"),
 )

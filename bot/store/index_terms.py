@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -107,7 +108,7 @@ def _values(repository_id: int, wanted: Collection[int]) -> dict[str, object]:
 
 
 def _json_rows(engine: sa.Engine, name: str, shape: str) -> sa.TableValuedAlias:
-    """The members of a JSON parameter as rows, which binds hundreds of values at the cost of one."""
+    """The members of a JSON parameter as rows, to bind hundreds of values at the cost of one."""
     text = sa.bindparam(name, type_=sa.Text)
     if engine.dialect.name == "sqlite":
         return sa.func.json_each(text).table_valued("key", "value")
@@ -120,7 +121,7 @@ def _holding(table: sa.Table, term: sa.ColumnElement[int]) -> list[sa.ColumnElem
     return [table.c.repository_id == _REPOSITORY, table.c.term.in_(sa.select(term))]
 
 
-def _counter(engine: sa.Engine, table: sa.Table, *key: sa.ColumnElement[object]) -> sa.Executable:
+def _counter(engine: sa.Engine, table: sa.Table, *key: sa.ColumnElement[Any]) -> sa.Executable:
     # Without a WHERE, SQLite would read the ON of ON CONFLICT as part of a join.
     rows = sa.select(*key, _STEP).where(sa.true())
     statement = insert(engine, table).from_select(list(table.c), rows)

@@ -72,7 +72,7 @@ class Tracker:
         )
 
     def find(self, body, number=None, title="Crash", decisions=UNDECIDED, **fields):
-        thread = Thread(number or max(self.threads) + 1, title, body, **fields)
+        thread = Thread(number or max(self.threads, default=99) + 1, title, body, **fields)
         return self.index.find(
             self.id, thread, read_crash(thread, self.config), self.config, decisions
         )

@@ -11,10 +11,11 @@ from bot.crash.datafiles import read_lines
 from bot.crash.model import Fault
 from bot.triage import wildcards
 from bot.triage.escape import shorten
+from bot.triage.matching import traits
 from bot.triage.matching.profile import Profile
 from bot.triage.matching.rarity import Rarity
 from bot.triage.matching.reports import Candidate, Subject
-from bot.triage.matching.words import DATA_DIR, telling_words, term
+from bot.triage.matching.words import DATA_DIR, telling_words, term, word_terms
 
 _FRAMES = 3
 _FEW_CRASHES = 3
@@ -66,7 +67,7 @@ def _doubt(subject: Subject, theirs: Profile) -> str | None:
     if not is_compatible or is_other_exception:
         return f"another kind of failure ({_code(theirs.kind)})"
     is_bad_access = ours.fault in {Fault.SEGFAULT, Fault.MEMORY_ERROR, Fault.ASSERTION}
-    if is_bad_access and subject.crash.facts.get("component") == "gc":
+    if is_bad_access and traits.in_collector(subject.crash):
         return "a collector only notices damage that was done elsewhere"
     if ours.message and theirs.message and not _same_message(ours, theirs):
         return "another message"
@@ -123,11 +124,17 @@ class _Pair:
         frames = [name for name in self._our_frames[:5] if name in self._their_frames[:5]]
         theirs = set(telling_words(self._candidate.title))
         words = [word for word in telling_words(self._subject.thread.title) if word in theirs]
+        words = [word for word in words if self._is_uncommon(word)]
         if len(words) > 1:
             return Evidence(Strength.HINT, f"both titles mention {_listed(words)}")
         if frames:
             return Evidence(Strength.NONE, f"both stacks pass through {_listed(frames)}")
         return Evidence(Strength.NONE, "some words in common")
+
+    def _is_uncommon(self, word: str) -> bool:
+        """False for the names of the project and its tools."""
+        counts = (self._rarity.counts.get(each, 0) for each in word_terms(word, 1))
+        return sum(counts) <= max(_FEW_CRASHES, self._rarity.crashes / 25)
 
     def _by_rarity(self, shared_term: int) -> Strength:
         is_rare = self._rarity.counts.get(shared_term, 0) <= _FEW_CRASHES
@@ -162,7 +169,7 @@ def _without_helpers(frames: Sequence[str]) -> list[str]:
     return [name for name in frames if not _is_helper(name)]
 
 
-@lru_cache(maxsize=20_000)
+@lru_cache(maxsize=4096)
 def _is_helper(function: str) -> bool:
     name = function.rpartition("::")[2].rpartition(".")[2].replace("_", "")
     return wildcards.matching(_helpers(), [name]) is not None

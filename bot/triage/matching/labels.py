@@ -28,13 +28,16 @@ LabelCounts = Mapping[int, Mapping[str, int]]
 
 class LabelSignals(NamedTuple):
     vote: float
-    """The label's share among the similar crashes that have any."""
+    """The log of the label's share among the similar crashes that have any."""
     turnout: float
     """Its share among all similar crashes, which is low where people have stopped labelling."""
     inner_areas: float
     """Its mean share of the crashes in the innermost areas."""
+    title_words: float
     best_area: float
     named: float
+    rival_vote: float
+    rival_named: float
     rival_area: float
     unlabelled_areas: float
     """Areas with crashes but no labels suggest a component whose label is yet to be learned."""
@@ -66,9 +69,9 @@ class Ballot:
             for label in candidate.labels:
                 self._voters[label].append((weight, candidate.number))
         self._best = {label: self._best_share(label) for label in self._voters}
-        self._opening = set(
-            tokens(f"{subject.thread.title} {subject.thread.body[:_OPENING]}".lower())
-        )
+        opening = set(tokens(f"{subject.thread.title} {subject.thread.body[:_OPENING]}".lower()))
+        self._named = {label for label in self._voters if opening.issuperset(_name(label))}
+        self._votes = {label: sum(w for w, _ in each) for label, each in self._voters.items()}
         self._unlabelled = sum(
             crashes > 2 and self._count(area, ANY_LABEL) < crashes / 10
             for area in subject.profile.bags.areas
@@ -76,6 +79,9 @@ class Ballot:
         )
 
     def signals(self) -> dict[str, LabelSignals]:
+        """Empty for a crash told in prose, whose few words would decide too much."""
+        if not self._subject.crash.format:
+            return {}
         return {label: self._signals(label) for label in sorted(self._voters)}
 
     def winner(self, model: Model) -> LearnedLabel | None:
@@ -86,18 +92,17 @@ class Ballot:
         return LearnedLabel(label, self._reason(label), tuple(number for _, number in voters))
 
     def _signals(self, label: str) -> LabelSignals:
-        votes = sum(weight for weight, _ in self._voters[label])
-        inner = self._subject.profile.bags.areas[:3]
-        # The last part is the name in `area:gc` and `comp/jit`; `area-gc` has no such mark.
-        name = tokens(label.lower().replace("/", ":").rpartition(":")[2].removeprefix("area-"))
-        rivals = (share for rival, share in self._best.items() if rival != label)
+        bags, rivals = self._subject.profile.bags, self._voters.keys() - {label}
         return LabelSignals(
-            vote=votes / self._cast,
-            turnout=votes / self._eligible,
-            inner_areas=sum(self._share(area, label) for area in inner) / len(inner),
+            vote=math.log(self._votes[label] / self._cast + 0.02),
+            turnout=self._votes[label] / self._eligible,
+            inner_areas=self._mean_share(bags.areas[:3], label),
+            title_words=self._mean_share(bags.title, label),
             best_area=self._best[label],
-            named=bool(name) and self._opening.issuperset(name),
-            rival_area=-max(rivals, default=0),
+            named=label in self._named,
+            rival_vote=-max((self._votes[rival] for rival in rivals), default=0) / self._cast,
+            rival_named=-bool(rivals & self._named),
+            rival_area=-max((self._best[rival] for rival in rivals), default=0),
             unlabelled_areas=-math.log1p(self._unlabelled),
             commonness=-math.log(self._share(EVERY_CRASH, label) + 0.003),
         )
@@ -105,10 +110,13 @@ class Ballot:
     def _reason(self, label: str) -> str:
         # No counts: they would change, and have the comment edited, with every new report.
         areas = traits.areas(self._subject.crash)
-        area = max(areas, key=lambda name: self._share(term("area", name), label))
+        area = max(areas, key=lambda name: self._share(term("area", name), label), default="")
         if self._share(term("area", area), label) <= 0.5 or "`" in area:
             return "given to similar crashes"
         return f"given to most crashes with `{area[:60]}`, and to similar ones"
+
+    def _mean_share(self, areas: Sequence[int], label: str) -> float:
+        return sum(self._share(area, label) for area in areas) / max(1, len(areas))
 
     def _best_share(self, label: str) -> float:
         held = (area for area, labels in self._counts.items() if label in labels)
@@ -121,3 +129,9 @@ class Ballot:
     def _count(self, area: int, label: str) -> int:
         labels = self._counts.get(area)
         return labels.get(label, 0) if labels else 0
+
+
+def _name(label: str) -> list[str]:
+    """The words of a label after its family's: `gc` in `comp:gc`, `area-gc` and `A/GC`."""
+    words = tokens(label.lower())
+    return words[1:] or words or [label]

@@ -66,7 +66,7 @@ class Profile:
         return json.dumps(head).encode() + b"\n" + struct.pack(f"<{len(terms)}i", *terms)
 
     @staticmethod
-    @lru_cache(maxsize=2048)
+    @lru_cache(maxsize=1024)
     def from_bytes(data: bytes) -> "Profile":
         head, _, packed = data.partition(b"\n")
         fault, kind, frames, recursive, message, file, phase, sizes = json.loads(head.decode())

@@ -47,6 +47,17 @@ def verdict(evidence: Evidence, signals: Signals, model: Model) -> Verdict:
     return Verdict.RELATED if is_related else Verdict.WEAK
 
 
+def reason(evidence: Evidence, signals: Signals, verdict: Verdict) -> str:
+    """The evidence, and what kept strong evidence from being enough."""
+    if evidence.strength is not Strength.STRONG or verdict is Verdict.LIKELY:
+        return evidence.reason
+    if signals.closed:
+        return f"{evidence.reason}, but it had been closed by the time of this report"
+    if signals.age < age_signal(_FRESH_DAYS):
+        return f"{evidence.reason}, but it was not reported around the same time"
+    return f"{evidence.reason}, but little else in common"
+
+
 def _needs_no_more(signals: Signals, model: Model) -> bool:
     """Two cases of strong evidence that the model underrates.
 

@@ -56,6 +56,11 @@ def phase(crash: Crash) -> str:
     return crash.facts.get("pass", "")
 
 
+def in_collector(crash: Crash) -> bool:
+    in_gc_state = crash.facts.get("vm_state", "").startswith("0x0002")
+    return in_gc_state or crash.facts.get("component") == "gc"
+
+
 def areas(crash: Crash) -> list[str]:
     """Where in the project it happened, innermost first: namespaces, directories and facts."""
     frames = crash.meaningful_frames[:_AREA_FRAMES]
@@ -63,7 +68,9 @@ def areas(crash: Crash) -> list[str]:
     for path in (crash.facts.get("location"), *(frame.file for frame in frames[:3])):
         found += [f"{directory}/" for directory in _path(path or "")[-4:-1] if directory]
     found += [crash.facts[key] for key in _AREA_FACTS if key in crash.facts]
-    return list(dict.fromkeys([*found, crash.kind]))
+    # An exception's type belongs to a component; a signal does not.
+    found += [crash.kind] if crash.fault is Fault.EXCEPTION else []
+    return list(dict.fromkeys(found))
 
 
 def _scopes(function: str) -> list[str]:

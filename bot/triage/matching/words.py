@@ -53,7 +53,7 @@ def terms_in(space: str, texts: Iterable[str]) -> tuple[int, ...]:
     return tuple(dict.fromkeys(term(space, text) for text in texts))
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=10_000)
 def _terms_of(token: str) -> dict[int, None]:
     is_plain = token[0].isdigit() or (token[1:].islower() and "_" not in token)
     parts = [token] if is_plain else _HUMP.findall(token)

@@ -40,6 +40,12 @@ def test_a_crash_in_unknown_code_gets_none(tracker):
     assert learned(tracker, gdb("audio::Mixer::blend", "audio::Device::pump")) == []
 
 
+def test_a_crash_told_in_prose_gets_none(tracker):
+    for number in range(1, 7):
+        tracker.file(number, gdb(*GLYPH), labels=("area-text",))
+    assert learned(tracker, "The program received SIGSEGV, a segmentation fault.") == []
+
+
 def test_a_split_history_gives_none(tracker):
     fill(tracker, [("area-text",), ("area-fonts",), ("area-gpu",)] * 2)
     assert learned(tracker, NEW_IN_INK) == []

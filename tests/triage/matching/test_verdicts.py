@@ -164,6 +164,19 @@ def test_a_crash_that_returns_after_its_fix_is_likely(tracker):
     }
 
 
+def test_an_old_crash_in_other_words_is_related_and_the_reason_says_why(tracker):
+    tracker.file(1, asan(*GLYPH), "Dies on start", created_at=day(0))
+    (match,) = tracker.find(gdb(*GLYPH), title="Window goes away", created_at=day(700)).matches
+    assert match.verdict == RELATED
+    assert match.reason.endswith("but it was not reported around the same time")
+
+
+def test_the_projects_own_name_in_two_titles_is_no_evidence(tracker):
+    for number in range(1, 9):
+        tracker.file(number, "It segfaults.", title=f"inkwell viewer crashes on page{number}")
+    assert tracker.verdicts("It segfaults.", title="inkwell viewer crashes") == {}
+
+
 def test_a_crash_stays_likely_when_most_reports_are_of_it(tracker):
     for number in range(1, 60):
         tracker.file(number, gdb(*GLYPH))

@@ -20,6 +20,7 @@ def upgrade() -> None:
         sa.Column("kind", sa.Text),
         sa.Column("top", sa.Text),
         sa.Column("message", sa.Text),
+        sa.Column("search_text", sa.Text),
         sa.Column("own_group_key", sa.Text),
         sa.Column("group_key", sa.Text),
         sa.Column("labels", sa.JSON, nullable=False),
@@ -32,7 +33,8 @@ def upgrade() -> None:
     )
     for name, columns in {
         "signature": ["signature", "number"],
-        "group": ["group_key", "number", "created_at", "closed_at"],
+        "group": ["group_key", "number", "created_at", "closed_at", "state_reason", "duplicate_of"],
+        "date": ["created_at", "group_key"],
         "original": ["duplicate_of"],
         "version": ["version"],
     }.items():
