@@ -96,6 +96,14 @@ def test_rarer_damage_leaves_the_stack_unchanged(trace, change):
     assert [f.function for f in crash.frames] == [f.function for f in expected.frames]
 
 
+@pytest.mark.parametrize(
+    "case", ["rust-full", "llvm-swift", "openj9-javacore", "lldb-macos-inlined", "go-repanic"]
+)
+def test_wrapping_by_a_mail_client_is_undone_in_any_frame_syntax(case):
+    text, crash = golden_crashes()[case]
+    assert signature(mess.word_wrapped(text)) == crash.signature
+
+
 def test_an_address_of_operator_is_no_entity():
     crash = find_crash("shop: a.c:3: run: Assertion `check(&region) && x &lt; 3' failed.")
     assert crash.facts["assertion"] == "check(&region) && x < 3"

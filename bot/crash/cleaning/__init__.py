@@ -5,6 +5,7 @@ pastes lose tabs and indentation, so no format may depend on them.
 """
 
 from bot.crash.cleaning.escapes import unescape
+from bot.crash.cleaning.filling import unfill
 from bot.crash.cleaning.markup import strip_additions, strip_edges, strip_tags
 from bot.crash.cleaning.prefixes import strip_prefixes
 from bot.crash.cleaning.wrapping import join_cut_lines, mend
@@ -17,8 +18,10 @@ def decode(text: str) -> str:
 
 
 def clean(decoded: str) -> list[str]:
-    lines = [" ".join(line.split()) for line in join_cut_lines(decoded.split("\n"))]
-    lines = strip_edges(lines)
+    pasted = decoded.split("\n")
+    uncut = join_cut_lines(pasted)
+    whole = unfill(pasted) if uncut is pasted else uncut
+    lines = strip_edges([" ".join(line.split()) for line in whole])
     bare, starts = strip_prefixes(lines)
     # A quotation's prefix hides the fences within it.
     return mend(bare if bare is lines else strip_edges(bare), starts)
