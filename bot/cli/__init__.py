@@ -1,7 +1,9 @@
 """The `crashbot` command. Each subcommand is the function of its name in the module of its name."""
 
 import gc
+from difflib import get_close_matches
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -16,6 +18,8 @@ class LazyGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
+            if near := get_close_matches(cmd_name, COMMANDS, n=1):
+                ctx.fail(f"No such command {cmd_name!r}. Did you mean {near[0]!r}?")
             return None
         # Imports make many objects and no garbage, so collecting among them only slows the start.
         gc.disable()
@@ -25,6 +29,14 @@ class LazyGroup(click.Group):
             gc.freeze()
             gc.enable()
         return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # click ends quietly for a reader that has seen enough.
+            raise
+        except OSError as error:
+            raise click.ClickException(str(error)) from None
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
