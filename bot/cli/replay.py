@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -13,8 +14,10 @@ from rich.progress import track
 
 from bot.cli.files import load_config
 from bot.cli.replay_report import ROWS, report
+from bot.queue.children import ChildDied, ChildExecutor
 from bot.reconcile import replay as replaying
 from bot.reconcile.replay_export import open_export
+from bot.reconcile.replay_reading import BATCH
 from bot.reconcile.replay_records import ExportError
 from bot.reconcile.replay_summary import Summary
 from bot.store.index_groups import largest_groups
@@ -48,8 +51,12 @@ def replay(
         raise click.UsageError("--port needs --serve")
     config = load_config(config_path)
     try:
-        with open_export(file) as export, replaying.scratch_database() as engine:
-            plans = replaying.replay(export, config, engine)
+        with (
+            open_export(file) as export,
+            replaying.scratch_database() as engine,
+            ChildExecutor(1) if len(export) > BATCH else nullcontext() as parser,
+        ):
+            plans = replaying.replay(export, config, engine, parser=parser)
             show = _print_json if as_json else partial(_print_summary, len(export), engine)
             if serve:
                 # Imported here, so that a plain replay never loads the web server.
@@ -58,7 +65,7 @@ def replay(
                 serve_replay(plans, show, engine, config, name=Path(file.name).name, port=port or 0)
             else:
                 show(plans)
-    except ExportError as error:
+    except (ExportError, ChildDied) as error:
         raise click.ClickException(f"{file.name}: {error}") from None
 
 

@@ -2,17 +2,17 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
+from bot.reconcile.replay_reading import as_opened, with_crashes
 from bot.store.index import CrashIndex
 from bot.store.schema import metadata
 from bot.triage.config import Config
 from bot.triage.plan import Plan, make_plan
-from bot.triage.reading import read_crash
 from bot.triage.thread import Thread
 
 REPOSITORY_ID = 0
@@ -26,12 +26,13 @@ def replay(
     config: Config,
     engine: sa.Engine,
     repository_id: int = REPOSITORY_ID,
+    *,
+    parser: Executor | None = None,
 ) -> Iterator[tuple[Thread, Plan]]:
     """Plan for each issue, given by ascending number, and leave them all in `engine`'s index."""
     index = CrashIndex(engine)
-    for thread in threads:
-        opened = replace(thread, labels=(), closed_at=None, state_reason=None, comments=())
-        crash = read_crash(opened, config)
+    for thread, crash in with_crashes(threads, config, parser):
+        opened = as_opened(thread)
         as_of = thread.created_at or _BEFORE_ANY_CLOSING
         findings = index.find(repository_id, opened, crash, config, as_of=as_of)
         index.put(repository_id, thread, crash, config, human_labels=thread.labels)

@@ -166,6 +166,8 @@ class CrashIndex:
     ) -> None:
         """Replace what the stored report adds to the postings and counts with what `new` adds."""
         old = stored_report(connection, repository_id, number)
+        if old == new:
+            return
         held = [report.profile.terms if report else frozenset() for report in (old, new)]
         self._postings.replace(connection, repository_id, number, *held)
         for report, step in ((old, -1), (new, 1)):

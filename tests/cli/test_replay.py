@@ -56,10 +56,12 @@ def test_one_object_an_issue_by_ascending_number(replay):
 
 
 def test_the_first_part_alone_gives_the_same_answers(replay):
-    records = history(60)
+    # Long enough for a child process to read ahead, in batches that end in different places.
+    records = history(210)
     whole = replay(records[::-1], "--json")
-    assert any(row["matches"] for row in whole[:30])
-    assert replay(records[:30], "--json") == whole[:30]
+    assert [bool(row["crash"]) for row in whole] == [bool(each["labels"]) for each in records]
+    assert any(row["matches"] for row in whole[:110])
+    assert replay(records[:110], "--json") == whole[:110]
 
 
 def test_an_issues_own_labels_and_closing_are_unknown_to_it(replay):

@@ -129,7 +129,7 @@ class _Pair:
             return Evidence(Strength.HINT, f"both titles mention {_listed(words)}")
         if frames:
             return Evidence(Strength.NONE, f"both stacks pass through {_listed(frames)}")
-        return Evidence(Strength.NONE, "some words in common")
+        return Evidence(Strength.NONE, "nothing specific in common")
 
     def _is_uncommon(self, word: str) -> bool:
         """False for the names of the project and its tools."""

@@ -13,7 +13,10 @@ from bot.triage.matching import traits
 from bot.triage.matching.words import term, terms_in, word_terms
 
 PROFILE_VERSION = 1
-"""Raise it whenever a report would get another profile, so that stored ones are rebuilt."""
+"""Raise it whenever a report would get another profile, so that stored ones are rebuilt.
+
+That takes a while, so `Profile.from_bytes` must go on reading what earlier releases wrote.
+"""
 
 EVERY_CRASH = 0
 """A term that all crashes hold, so its count is their number."""

@@ -1,0 +1,35 @@
+"""Find the crashes of a replay. A module of its own, so that a child process imports little."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor, Future
+from dataclasses import replace
+from itertools import islice
+
+from bot.crash.model import Crash
+from bot.triage.config import Config
+from bot.triage.reading import read_crash
+from bot.triage.thread import Thread
+
+BATCH = 100
+
+
+def as_opened(thread: Thread) -> Thread:
+    return replace(thread, labels=(), closed_at=None, state_reason=None, comments=())
+
+
+def with_crashes(
+    threads: Iterable[Thread], config: Config, parser: Executor | None
+) -> Iterator[tuple[Thread, Crash | None]]:
+    """A `parser` reads one batch ahead. The first is read here, so a short replay never waits."""
+    rest = iter(threads)
+    batch = list(islice(rest, BATCH))
+    reading: Future[list[Crash | None]] | None = None
+    while batch:
+        following = list(islice(rest, BATCH))
+        ahead = parser.submit(_read, following, config) if parser and following else None
+        yield from zip(batch, reading.result() if reading else _read(batch, config), strict=True)
+        batch, reading = following, ahead
+
+
+def _read(threads: list[Thread], config: Config) -> list[Crash | None]:
+    return [read_crash(as_opened(thread), config) for thread in threads]
