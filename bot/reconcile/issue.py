@@ -22,6 +22,7 @@ from bot.store.activity import Activity, Step
 from bot.store.memos import Memos
 from bot.triage.commands.markdown import slash_lines
 from bot.triage.commands.scope import Scope, is_invited, scope_of
+from bot.triage.comment import link_to
 from bot.triage.findings import Findings, Match
 from bot.triage.plan import Plan, make_plan
 
@@ -97,7 +98,8 @@ class Reconciler:
         issue = await self._read_issue(reader)
         if issue is None:
             await asyncio.to_thread(forget_issue, self._engine, reader.project.id, reader.number)
-            return Outcome("the issue was deleted or moved: deleted what was stored for it")
+            summary = "the issue was deleted or moved: deleted what was stored for it"
+            return Outcome(summary, requeue=await self._linking(reader))
         if is_pull_request(issue):
             return Outcome("a pull request")
         comments = await reader.comment_payloads()
@@ -116,7 +118,14 @@ class Reconciler:
             return Outcome("the repository is archived, so nothing is written", plan)
         scope = _scope(project, survey, plan, cause, locked=bool(issue.get("locked")))
         outcome = await self._apply(reader, survey, plan, scope, similar, cause)
+        if cause in _EDITS:  # It may no longer be the crash that they were matched with.
+            newer = tuple(dict.fromkeys((*newer, *await self._linking(reader))))
         return replace(outcome, requeue=newer, incomplete=survey.incomplete)
+
+    async def _linking(self, reader: Reader) -> tuple[int, ...]:
+        """The issues whose comments link this one, and quote its title."""
+        find = partial(self._activity.mentioning, reader.project.id, link_to(reader.number))
+        return tuple(await asyncio.to_thread(find))
 
     async def _read_issue(self, reader: Reader) -> Json | None:
         """None if it has left the repository. After a rename, the first answer looks the same."""

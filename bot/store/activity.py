@@ -130,6 +130,14 @@ class Activity:
             rows = connection.execute(query.order_by(activity.c.id.desc()).limit(limit))
             return [_entry(dict(row)) for row in rows.mappings()]
 
+    def mentioning(self, repository_id: int, text: str) -> list[int]:
+        """The issues whose last comment holds `text`."""
+        query = sa.select(activity.c.number).where(
+            _of(activity, repository_id, None), activity.c.comment.contains(text, autoescape=True)
+        )
+        with self._engine.connect() as connection:
+            return list(connection.scalars(query))
+
     def set_requests(self, repository_id: int, number: int, keys: Collection[str]) -> None:
         """Say which requests are open on an issue. One that stays open keeps its date."""
         of_issue = _of(open_requests, repository_id, number)

@@ -13,7 +13,7 @@ from bot.triage.requests import Request, State
 from bot.triage.templating import render
 from bot.triage.thread import Thread
 
-__all__ = ["MARKER", "render_comment"]
+__all__ = ["MARKER", "link_to", "render_comment"]
 
 MAX_MATCHES = 3
 MAX_FRAMES = 15
@@ -62,6 +62,11 @@ def render_comment(
         max_listed=MAX_LISTED,
     )
     return f"{_head(thread, requests)}\n{body}"
+
+
+def link_to(number: int) -> str:
+    """What a comment holds if it shows this issue as a match."""
+    return f" #{number}** ("
 
 
 def _head(thread: Thread, requests: Sequence[Request]) -> str:

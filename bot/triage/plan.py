@@ -46,7 +46,7 @@ def make_plan(
 ) -> Plan:
     """A label on the issue that has no entry in `decisions.labels` is taken to be the bot's."""
     called_a_crash = crash is not None or crash_label_added(config, decisions)
-    if decisions.ignored:
+    if decisions.ignored or _is_denied(crash, config, decisions):
         return _in_mode(_withdrawal(thread, crash, decisions), config.mode)
 
     known = _known_crash(thread, crash, config, decisions)
@@ -93,6 +93,15 @@ def make_plan(
         remove_labels=labelling.to_remove(thread, labels, requests, decisions, remembered),
     )
     return _in_mode(plan, config.mode)
+
+
+def _is_denied(crash: Crash | None, config: Config, decisions: Decisions) -> bool:
+    """Whether only words said that it crashed, and a person has taken the crash label off."""
+    choice = decisions.labels.get((config.labels.for_crash() or "").casefold())
+    if crash is None or crash.format or choice is None or choice.wanted:
+        return False
+    needed = any(request.wanted for request in decisions.requests.values())
+    return not (needed or decisions.triage_comment_ids)
 
 
 def _with_ticks(decisions: Decisions, thread: Thread) -> Decisions:

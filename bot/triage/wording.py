@@ -170,6 +170,8 @@ def _message(crash: Crash) -> Iterator[str]:
     at = f" at {code(location, 80)}" if is_news else ""
     if "assertion" in facts:
         yield f"Assertion{at}: {code(facts['assertion'], 240)}"
+    elif not crash.format and " " not in (crash.message or ""):
+        yield "There is no trace."
     elif crash.message and crash.message != crash.kind:
         source = f"Message{at}" if crash.format else "There is no trace, but the report says"
         yield f"{source}: {code(crash.message, 240)}"

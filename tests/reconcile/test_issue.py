@@ -281,3 +281,16 @@ def test_ticking_a_box_settles_its_request_until_it_is_asked_again(bot, sandbox,
     later.comment(issue, "/need core-dump, reproducer")
     bot.run(issue)
     assert finding(issue).count("- [ ]") == 2
+
+
+@pytest.mark.parametrize("cause", ["issues.deleted", "issues.edited"])
+def test_a_link_goes_when_the_earlier_issue_or_its_trace_does(bot, sandbox, cause):
+    original, _, repeat = bot.report(), bot.report(sanitizer_report("Heap")), bot.report()
+    assert "duplicate of #1" in finding(repeat)
+    if cause == "issues.deleted":
+        sandbox.actor("maintainer").delete_issue(original)
+    else:
+        sandbox.actor("reporter").edit_issue(original, title="Question", body=QUESTION)
+    assert bot.run(original, cause).requeue == (repeat.number,)
+    bot.run(repeat, "requeue")
+    assert "#1" not in finding(repeat)

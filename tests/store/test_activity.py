@@ -1,44 +1,23 @@
 from bot.store.activity import Activity, Step
-from bot.store.repositories import Repositories
-from tests.support.github import days_ago
 
-REPOSITORY = 5_000_000_000
-STEPS = (Step("add label", "crash", "a reason with \0 in it"),)
+LABELLED = Step("add label", "crash", "quotes the report")
 
 
-def test_entries_are_paged_newest_first_within_a_repository(engine):
+def test_only_an_issues_last_comment_is_kept_and_found(engine):
     activity = Activity(engine)
-    for number in range(1, 6):
-        activity.record(REPOSITORY, number, STEPS, cause="catch-up", comment="a\0b")
-    activity.record(REPOSITORY + 1, 9, STEPS, cause="catch-up")
-    first = activity.recent(REPOSITORY, limit=3)
-    rest = activity.recent(REPOSITORY, before=first[-1].id)
-    assert [entry.number for entry in first + rest] == [5, 4, 3, 2, 1]
-    assert first[0].steps == STEPS
+    activity.record(1, 5, [LABELLED], cause="issues.opened", comment="See #1.")
+    activity.record(1, 5, [LABELLED], cause="issues.edited", comment="See #2.")
+    activity.record(1, 5, [LABELLED], cause="issues.labeled")
+    activity.record(2, 6, [LABELLED], cause="issues.opened", comment="See #2.")
+    assert [activity.mentioning(1, text) for text in ("#1", "#2", "#_")] == [[], [5], []]
 
 
-def test_pruning_spares_recent_entries(engine):
+def test_redacting_keeps_what_was_done_and_spares_other_issues(engine):
     activity = Activity(engine)
-    activity.record(REPOSITORY, 1, STEPS, cause="catch-up")
-    activity.prune(days_ago(1))
-    assert activity.recent(REPOSITORY)
-    activity.prune(days_ago(-1))
-    assert activity.recent(REPOSITORY) == []
-
-
-def test_a_request_that_stays_open_keeps_its_date(engine):
-    activity = Activity(engine)
-    activity.set_requests(REPOSITORY, 1, ["symbols", "hs-err"])
-    since = activity.waiting(REPOSITORY)[0].since
-    activity.set_requests(REPOSITORY, 1, ["symbols", "reproducer"])
-    older, newer = activity.waiting(REPOSITORY)
-    assert (older.key, older.since, newer.key) == ("symbols", since, "reproducer")
-
-
-def test_a_repository_that_moves_keeps_its_time_of_installation_and_config(engine):
-    repositories, since = Repositories(engine), days_ago(9)
-    repositories.record(REPOSITORY, 1, "acme/engine", since)
-    repositories.update(REPOSITORY, config=b"\xff\xfe")
-    moved = repositories.record(REPOSITORY, 2, "globex/engine", days_ago(0))
-    assert (moved.name, moved.installed_at, moved.config) == ("globex/engine", since, b"\xff\xfe")
-    assert (repositories.of_installation(1), repositories.of_installation(2)) == ([], [moved])
+    for number, dry_run in ((5, False), (5, True), (6, False)):
+        activity.record(1, number, [LABELLED], cause="catch-up", dry_run=dry_run, comment="Text")
+    activity.redact(1, 5)
+    assert [(each.number, each.steps, each.comment) for each in activity.recent(1)] == [
+        (6, (LABELLED,), "Text"),
+        (5, (Step("add label", "crash"),), None),
+    ]

@@ -218,3 +218,11 @@ def test_files_that_were_not_read_for_one_reason_share_it():
     files = tuple(Attachment(f"{n}.log", problem="it is encrypted") for n in range(5))
     comment = Issue(GDB, attachments=files).triage().comment
     assert "Not read: `0.log` and 4 more (it is encrypted)." in comment
+
+
+def test_removing_the_crash_label_overrules_words_but_not_a_trace():
+    for body, stays in ((BARE, False), (GDB, True)):
+        issue = Issue(body)
+        issue.triage()
+        issue.label("crash", False)
+        assert (issue.triage().comment is not None, bool(issue.labels)) == (stays, stays)
