@@ -42,6 +42,11 @@ def test_history_adds_labels():
         ("android-ndk", CLANG, {"llvm", "needs-info"}),
         ("dotnet", ASAN, {"area-VM-coreclr"}),
         ("llvm", CLANG, {"crash", "llvm:codegen", "incomplete"}),
+        (
+            "llvm",
+            CLANG.replace("Machine Instruction Scheduler", "X86 DAG->DAG Instruction Selection"),
+            {"crash", "backend:X86", "incomplete"},
+        ),
     ],
 )
 def test_presets(preset, body, labels):
