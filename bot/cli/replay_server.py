@@ -18,6 +18,7 @@ from bot.reconcile.replay import REPOSITORY_ID
 from bot.store.activity import Activity, Step
 from bot.store.database import connect
 from bot.store.repositories import Repositories
+from bot.store.schema import metadata
 from bot.triage.config import Config
 from bot.triage.escape import printable
 from bot.triage.plan import Plan
@@ -56,6 +57,7 @@ def _listen(port: int) -> socket.socket:
 
 def _recorded(plans: Plans, engine: sa.Engine, name: str) -> Plans:
     """Pass the plans on, and note each one as a dry run would."""
+    metadata.create_all(engine)
     now, activity, repositories = datetime.now(UTC), Activity(engine), Repositories(engine)
     repositories.record(REPOSITORY_ID, 0, printable(name), now)
     repositories.update(REPOSITORY_ID, backfilled_at=now)

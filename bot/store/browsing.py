@@ -91,4 +91,4 @@ class Browser:
     def _issues(self, query: sa.Select[Any]) -> list[Issue]:
         with self._engine.connect() as connection:
             rows = connection.execute(query.filter_by(repository_id=self._repository_id))
-            return [Issue(*row) for row in rows]
+            return [Issue(**row) for row in rows.mappings()]

@@ -11,6 +11,9 @@ import sqlalchemy as sa
 from bot.store.index_tables import issues
 from bot.store.search_text import search_words
 
+MAX_MATCHES = 5000
+"""A search stops at this many reports, going back from the newest."""
+
 _IS_OPEN = issues.c.closed_at.is_(None)
 # Older trackers give no reason for closing. A duplicate closed as completed fixed nothing.
 IS_FIX = sa.and_(
@@ -113,17 +116,17 @@ class Rankings:
 
     def search(self, text: str, *, offset: int, limit: int) -> list[Hit]:
         """The groups with a report that holds every word, those with most such reports first."""
-        position = sa.func.instr if self._engine.dialect.name == "sqlite" else sa.func.strpos
-        words = (sa.literal(word, issues.c.search_text.type) for word in search_words(text))
-        # An expression, or the database would walk the group index and fetch rows at random.
-        key = issues.c.group_key.concat(sa.literal_column("''"))
-        query = (
-            sa.select(key, _LATEST, sa.func.count())
-            .where(self._of_repository, key.is_not(None))
-            .where(*(position(issues.c.search_text, word) > 0 for word in words))
-            .group_by(key)
-            .order_by(sa.func.count().desc(), _LATEST.desc())
+        holds = (issues.c.search_text.contains(w, autoescape=True) for w in search_words(text))
+        found = (
+            sa.select(issues.c.group_key, issues.c.number)
+            .where(self._of_repository, *holds)
+            .order_by(issues.c.number.desc())
+            .limit(MAX_MATCHES)
+            .subquery()
         )
+        newest = sa.func.max(found.c.number)
+        query = sa.select(found.c.group_key, newest, sa.func.count()).group_by(found.c.group_key)
+        query = query.order_by(sa.func.count().desc(), newest.desc())
         with self._engine.connect() as connection:
             return [Hit(*row) for row in connection.execute(query.offset(offset).limit(limit))]
 

@@ -52,18 +52,18 @@ class Trends:
             return list(connection.execute(query).one())
 
     def by_group(self, keys: Collection[str], edges: Edges) -> dict[str, list[int]]:
-        column = _column(edges)
+        # With no bounds on the date, the database reads these groups rather than all of that time.
         reports = (
-            sa.select(issues.c.group_key, _stretch(edges, 0, len(edges) - 1).label("stretch"))
+            sa.select(issues.c.group_key, _stretch(edges, -1, len(edges)).label("stretch"))
             .where(self._crashes, issues.c.group_key.in_(keys))
-            .where(column >= edges[0], column < edges[-1])
             .subquery()
         )
         counts = {key: [0] * (len(edges) - 1) for key in keys}
         with self._engine.connect() as connection:
             query = sa.select(reports, sa.func.count()).group_by(*reports.c)
             for key, stretch, count in connection.execute(query):
-                counts[key][stretch] = count
+                if 0 <= stretch < len(edges) - 1:
+                    counts[key][stretch] = count
         return counts
 
 

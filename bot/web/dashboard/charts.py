@@ -23,7 +23,7 @@ class Axis:
     def starting_at(self, since: datetime) -> "Axis":
         """Cut the first bar short, so that the bars add up to the period's total."""
         later = [edge for edge in self.edges[1:] if isinstance(edge, datetime)]
-        return Axis(self.unit, [since, *later], self.labels)
+        return Axis(self.unit, [since, *later], self.labels) if since < later[0] else self
 
 
 def time_axis(start: datetime, end: datetime) -> Axis:
@@ -43,7 +43,7 @@ def number_axis(first: int, last: int) -> Axis:
     """For an export with no dates, where only the order of issues is known."""
     step = round_up((last - first + 1) / (MAX_BARS - 1))
     starts = range(first - first % step, last + 1, step)
-    labels = [f"#{max(1, n)}" + f" to #{n + step - 1}" * (step > 1) for n in starts]
+    labels = [f"#{max(1, n)}" for n in starts]
     # The last edge must fit the column's type.
     return Axis(f"{step:,} issues" if step > 1 else "issue", [*starts, last + 1], labels)
 

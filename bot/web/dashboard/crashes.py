@@ -86,7 +86,8 @@ def group(repository_id: int, number: int) -> str:
     groups = scope.rankings().describe([issue.group_key or ""])
     if not groups:
         abort(HTTPStatus.NOT_FOUND, f"Issue #{number} has just changed. Reload the page.")
-    found, axis = groups[0], _axis(scope)
+    found = groups[0]
+    axis = _axis(scope, found.first_seen and _midnight(found.first_seen))
     other = whole_number("with") or (found.first if number == found.latest else found.latest)
     sides = [(issue, crash), *([_report(scope, other)] if other != number else [])]
     compared = [crash for _, crash in sides]

@@ -41,6 +41,11 @@ class Scope:
     def extent(self) -> Extent:
         return self.trends.extent()
 
+    @property
+    def has_dates(self) -> bool:
+        """An export may have none, and then it does not say which issues are open either."""
+        return self.extent.last_seen is not None
+
     @cached_property
     def now(self) -> datetime:
         """A replay is seen as of its last crash, however old the export."""

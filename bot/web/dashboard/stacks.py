@@ -46,7 +46,7 @@ class Alignment:
 
 
 def compare_facts(crashes: Sequence[Crash]) -> dict[str, list[str | None]]:
-    rows = {
+    rows: dict[str, list[str | None]] = {
         "Kind": [crash.kind for crash in crashes],
         "Message": [None if _repeats_assertion(crash) else crash.message for crash in crashes],
         **{name: [crash.facts.get(key) for crash in crashes] for key, name in _FACTS.items()},

@@ -1,0 +1,195 @@
+"""The dashboard in a real browser, served by `crashbot serve`."""
+
+import pytest
+
+from bot.sandbox import Sandbox
+from tests.support.browser import PHONE, overflows
+from tests.support.github import days_ago
+from tests.support.reports import COMPILER_REPORT, sanitizer_report
+from tests.support.server import ADMIN_TOKEN, Deployment
+
+TITLE = '"><script>alert(1)</script><img src=x onerror=alert(2)> {{ 7*7 }} </title>' + "W" * 150
+FUNCTION = "onmouseover=alert`3`&amp;'\"" + "x" * 150
+HOSTILE = (
+    "```\nTraceback (most recent call last):\n"
+    '  File "/app/main.py", line 3, in <module>\n'
+    f'  File "/app/<svg onload=alert(4)>.py", line 9, in {FUNCTION}\n'
+    "ValueError: </textarea><iframe src=x></iframe> [click](javascript:alert(5)) \u202egnp.exe\n```"
+)
+FOREIGN = "script, iframe, main img, [onload], [onerror], [onmouseover], [href^=javascript]"
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dashboard")
+    with Sandbox() as sandbox, Deployment(sandbox, f"sqlite:///{folder}/db", folder) as deployment:
+        for name in "acme/tools", "acme/engine":
+            repository = sandbox.owner.create_repository(name)
+            sandbox.owner.install(repository, at=days_ago(1))
+        deployment.repository, deployment.url = repository, deployment.serve(max_attempts=1).url
+        deployment.base = f"{deployment.url}/dashboard/repositories/{repository.id}"
+        for title, body in [
+            ("Lexer dies", sanitizer_report()),
+            ("Dies again", sanitizer_report().replace("runLexer", "resumeLexer")),
+            ("clang dies", COMPILER_REPORT),
+            (TITLE, HOSTILE),
+            (TITLE, HOSTILE),
+            (TITLE, COMPILER_REPORT),
+        ]:
+            sandbox.actor("reporter").open_issue(repository, title, body)
+        deployment.wait_idle()
+        yield deployment
+
+
+def sign_in(page, token=ADMIN_TOKEN):
+    page.get_by_label("Admin token").fill(token)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+
+
+@pytest.fixture
+def admin(page, site):
+    page.goto(site.base)
+    sign_in(page)
+    return page
+
+
+def follow(page, name):
+    with page.expect_navigation():
+        page.get_by_role("link", name=name).first.click()
+
+
+def tab_to(page, text):
+    """Press Tab until the control with this text has the focus, and press Enter on it."""
+    for _ in range(40):
+        page.keyboard.press("Tab")
+        if page.evaluate("document.activeElement.textContent").strip().startswith(text):
+            assert page.evaluate("getComputedStyle(document.activeElement).outlineStyle") != "none"
+            with page.expect_navigation():
+                page.keyboard.press("Enter")
+            return
+    pytest.fail(f"the keyboard never reached {text!r}")
+
+
+def paste(page, site, text):
+    page.goto(f"{site.base}/paste")
+    page.get_by_label("Trace, log or issue text").fill(text)
+    page.get_by_role("button", name="Triage").click()
+    page.wait_for_selector("#result")
+
+
+def test_sign_in_browse_and_sign_out_by_keyboard(page, site):
+    page.goto(f"{site.url}/dashboard")
+    sign_in(page, "wrong")
+    assert "not the admin token" in page.inner_text("main")
+    sign_in(page)
+
+    tab_to(page, "acme/engine")
+    tab_to(page, "Lexer::peekLexer")
+    assert "heap-use-after-free in Lexer::peekLexer" in page.inner_text("h1")
+
+    tab_to(page, "Sign out")
+    page.goto(site.base)
+    assert page.inner_text("h1") == "Sign in"
+
+
+def test_a_session_holds_in_another_process(admin, site):
+    second = site.serve("--no-worker")
+    site.sandbox.app.webhook_url = f"{site.url}/webhook"
+    admin.goto(site.base.replace(site.url, second.url))
+    assert admin.inner_text("h1") == "Top crashes"
+    second.stop()
+
+
+def test_search_leads_to_two_stacks_side_by_side(admin, site):
+    admin.get_by_role("searchbox").fill("advancelexer")
+    with admin.expect_navigation():
+        admin.keyboard.press("Enter")
+    assert admin.locator("tbody tr").count() == 1
+    follow(admin, "peekLexer")
+
+    left, right = (cell.bounding_box() for cell in admin.locator(".stack .differs").all())
+    assert (left["y"], left["x"] < right["x"]) == (right["y"], True)
+    assert admin.get_by_role("img", name="Reports per day").is_visible()
+    link = admin.get_by_role("link", name="Lexer dies").first.get_attribute("href")
+    assert link == f"{site.sandbox.url}/acme/engine/issues/1"
+
+
+def test_waiting_and_activity_show_what_the_bot_did(admin):
+    follow(admin, "Waiting")
+    assert "reproducer" in admin.locator("tr", has_text="clang dies").inner_text()
+
+    follow(admin, "Activity")
+    entry = admin.locator("article", has_text="#3 clang dies").first
+    entry.get_by_text("Post comment").click()
+    assert "needs: reproducer" in entry.inner_text()
+    assert "releaseSucc" in entry.locator(".comment h3").inner_text()
+
+
+def test_a_pasted_trace_shows_the_comment_and_the_nearest_issues(admin, site):
+    paste(admin, site, sanitizer_report())
+
+    assert "Likely a duplicate of #" in admin.inner_text(".comment")
+    assert "Likely" in admin.get_by_role("region", name="Nearest issues").inner_text()
+    assert admin.input_value("#text") == sanitizer_report()
+
+
+def test_a_parked_job_is_retried_with_its_button(admin, site):
+    fault = site.sandbox.faults.fail("GET", "/issues/7$", status=500, times=None)
+    issue = site.sandbox.actor("reporter").open_issue(site.repository, "Gc", sanitizer_report("Gc"))
+    site.wait_idle(parked=1)
+    fault.release()
+    (job,) = site.jobs.parked()
+
+    follow(admin, "Jobs")
+    assert "500" in admin.inner_text(".failure")
+    admin.get_by_role("button", name="Retry acme/engine#7").click()
+
+    assert "queued again" in admin.get_by_role("status").inner_text()
+    site.wait_idle()
+    assert len(issue.bot_comments) == 1
+    csrf = admin.locator("[name=csrf]").first.input_value()
+    for job_id in job.id, "", "\0":
+        reply = admin.request.post(
+            f"{site.url}/dashboard/jobs/retry", form={"csrf": csrf, "id": job_id}
+        )
+        assert reply.status == 404
+
+
+def test_hostile_text_stays_text_and_every_page_fits_a_phone(admin, site):
+    admin.set_viewport_size(PHONE)
+    shown = {
+        "": "onmouseover",
+        "/crashes/4?frames=all": "<svg onload=alert(4)>",
+        "/crashes/6": TITLE,
+        "/search?q=<script>": "<script>",
+        "/waiting": TITLE,
+        "/activity?issue=5": "<iframe src=x>",
+        "?show=<script>": "must be one of",
+    }
+
+    def check(text):
+        assert text in admin.inner_text("main"), admin.url
+        assert "\u202e" not in admin.inner_text("main"), admin.url
+        assert admin.locator(FOREIGN).count() == 0, admin.url
+        assert not overflows(admin), admin.url
+
+    for path, text in shown.items():
+        admin.goto(site.base + path)
+        check(text)
+    for path, text in {"": "acme/tools", "/jobs": "Parked", "/sign-in": "Admin token"}.items():
+        admin.goto(f"{site.url}/dashboard{path}")
+        check(text)
+    paste(admin, site, HOSTILE)
+    check(TITLE)
+    assert admin.input_value("#text") == HOSTILE
+
+
+def test_it_follows_the_colour_scheme(admin):
+    def brightness(scheme, style):
+        admin.emulate_media(color_scheme=scheme)
+        colour = admin.evaluate(f"getComputedStyle(document.body).{style}")
+        return int(colour.removeprefix("rgb(").partition(",")[0])
+
+    assert brightness("dark", "backgroundColor") < 50 < 200 < brightness("dark", "color")
+    assert brightness("light", "color") < 50 < 200 < brightness("light", "backgroundColor")
