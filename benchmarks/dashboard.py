@@ -1,0 +1,162 @@
+"""How long each dashboard page takes, over HTTP, in a repository with 100,000 crashes.
+
+    python -m benchmarks.dashboard [--postgres] [--crashes N]
+
+The history spans ten years. Its groups have a long tail: a few hold thousands of reports and most
+hold one. The last 1,000 crashes are indexed as the bot would; the others are copies of those rows
+under other names, with no postings. benchmarks/lookup.py times the lookup at full size.
+Exits with 1 if a page's median is over 300 ms.
+"""
+
+import random
+import re
+import statistics
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from typing import Any
+from urllib.parse import urlencode
+
+import click
+import sqlalchemy as sa
+
+from benchmarks.rig import conclude, cpu_seconds, postgres_option, rig
+from bot.reconcile.replay import replay
+from bot.store.activity import activity, open_requests
+from bot.store.database import open_database
+from bot.store.index_tables import issues, reports
+from bot.store.repositories import Repositories
+from bot.triage.config import Config
+from bot.triage.thread import Thread
+from tests.support.server import ADMIN_TOKEN, fetch
+
+TARGET_MS = 300
+RUNS = 7
+INDEXED = 1000
+REPOSITORY = 7
+NOW = datetime.now(UTC)
+WORDS = ["Type", "Loop", "Value", "Block", "Vector", "Scope", "Operand", "Layout", "Region", "Call"]
+
+Row = dict[str, Any]
+
+
+def trace(bug: int) -> str:
+    chance = random.Random(bug)
+    frames = (
+        "engine::{}{}Builder::visit{}{}".format(*chance.choices(WORDS, k=4)) for _ in range(24)
+    )
+    lines = (
+        f"    #{n} 0x55d0{n:02} in {name}() /src/a.cpp:{n + 9}" for n, name in enumerate(frames)
+    )
+    return "\n".join(["==1==ERROR: AddressSanitizer: heap-use-after-free on address 0x60", *lines])
+
+
+def history(count: int) -> Iterator[tuple[Thread, int]]:
+    """Each issue, without its body, and the bug that it reports."""
+    chance = random.Random(0)
+    for number in range(1, count + 1):
+        opened = NOW - timedelta(days=3650) * (1 - number / count)
+        closed = min(NOW, opened + timedelta(days=20)) if chance.random() < 0.7 else None
+        bug = int(chance.paretovariate(0.3)) if chance.random() < 0.6 else -number
+        title = f"Crash while building the {chance.choice(WORDS).lower()} tests ({number})"
+        thread = Thread(number, title, "", created_at=opened, closed_at=closed)
+        yield replace(thread, state_reason="completed" if closed else None), bug
+
+
+def fill(engine: sa.Engine, count: int) -> None:
+    repositories = Repositories(engine)
+    for repository_id in REPOSITORY, REPOSITORY + 1:
+        repositories.record(repository_id, 1, f"acme/engine-{repository_id}", NOW)
+    past = list(history(count))
+    threads = (replace(thread, body=trace(bug)) for thread, bug in past[-INDEXED:])
+    comment = [plan.comment for _, plan in replay(threads, Config(), engine, REPOSITORY)][-1]
+    with engine.begin() as connection:
+        models = {
+            table: connection.execute(table.select().order_by(table.c.number)).mappings().all()
+            for table in (issues, reports)
+        }
+        pending = iter(past[:-INDEXED])
+        while batch := list(islice(pending, 5000)):
+            for table, rows in models.items():
+                copies = [{**rows[bug % INDEXED], **own(table, t, bug)} for t, bug in batch]
+                connection.execute(table.insert(), copies)
+        keys = [{"repository_id": REPOSITORY, "number": thread.number} for thread, _ in past]
+        entry = {"at": NOW, "cause": "issues.opened", "dry_run": False, "comment": comment}
+        steps = [["add label", "crash", "a crash report"], ["post comment", "", ""]]
+        connection.execute(activity.insert().values(**entry, steps=steps), keys)
+        connection.execute(open_requests.insert().values(key="symbols", since=NOW), keys[::10])
+    if engine.dialect.name == "postgresql":  # As autovacuum would have by now.
+        with engine.execution_options(isolation_level="AUTOCOMMIT").connect() as connection:
+            connection.exec_driver_sql("VACUUM ANALYZE")
+
+
+def own(table: sa.Table, thread: Thread, bug: int) -> Row:
+    """What a copied row does not share with its model."""
+    if table is reports:
+        return {"number": thread.number}
+    names = "number", "title", "created_at", "closed_at", "state_reason"
+    key = f"{random.Random(str(bug)).getrandbits(64):016x}"
+    keys = dict.fromkeys(("signature", "own_group_key", "group_key"), key)
+    return {name: getattr(thread, name) for name in names} | keys
+
+
+def pages(count: int) -> dict[str, str]:
+    base = f"/dashboard/repositories/{REPOSITORY}"
+    largest = next(thread.number for thread, bug in history(count) if bug == 1)
+    return {
+        "repositories": "/dashboard",
+        "top crashes": base,
+        "top crashes, a year": f"{base}?days=365",
+        "top crashes, 30 days": f"{base}?days=30",
+        "open crashes": f"{base}?show=open",
+        "returned crashes": f"{base}?show=returned",
+        "top crashes, deep page": f"{base}?page={count // 100}",
+        "search, one function": f"{base}/search?q=LoopTypeBuilder::visitCallScope",
+        "search, every report": f"{base}/search?q=engine",
+        "search, no report": f"{base}/search?q=nowhere",
+        "largest group": f"{base}/crashes/{largest}",
+        "waiting": f"{base}/waiting",
+        "activity": f"{base}/activity",
+        "jobs": "/dashboard/jobs",
+        "paste": f"{base}/paste",
+    }
+
+
+def measure(url: str, pid: int) -> tuple[float, float, float]:
+    """The median and slowest milliseconds after one warm-up, and the server's mean CPU time."""
+    headers, form = {"Authorization": f"Bearer {ADMIN_TOKEN}", "Cookie": "crashbot_session=x"}, None
+    if url.endswith("/paste"):
+        csrf = re.findall(r'name="csrf" value="(\w+)"', fetch(url, headers=headers)[1])[0]
+        form = urlencode({"csrf": csrf, "text": trace(1)}).encode()
+    fetch(url, form, headers)
+    times, cpu = [], cpu_seconds(pid)
+    for _ in range(RUNS):
+        start = time.perf_counter()
+        status, _ = fetch(url, form, headers)
+        times.append(1000 * (time.perf_counter() - start))
+        if status != 200:
+            raise click.ClickException(f"{url} answered {status}")
+    return statistics.median(times), max(times), 1000 * (cpu_seconds(pid) - cpu) / RUNS
+
+
+@click.command()
+@postgres_option
+@click.option("--crashes", type=click.IntRange(2 * INDEXED), default=100_000, show_default=True)
+def main(postgres: bool, crashes: int) -> None:
+    with rig(postgres=postgres) as (deployment, _, _):
+        engine = open_database(deployment.database_url)
+        fill(engine, crashes)
+        engine.dispose()
+        server, targets = deployment.serve("--no-worker"), {}
+        click.echo(f"{'ms':24}{'median':>8}{'slowest':>9}{'server CPU':>12}")
+        for name, path in pages(crashes).items():
+            median, slowest, cpu = measure(server.url + path, server.popen.pid)
+            click.echo(f"{name:24}{median:8.0f}{slowest:9.0f}{cpu:12.0f}")
+            targets[f"{name} under {TARGET_MS} ms"] = median < TARGET_MS
+    conclude(targets)
+
+
+if __name__ == "__main__":
+    main()
