@@ -6,7 +6,7 @@ from functools import cache
 
 from bot.crash.blame import blame
 from bot.crash.cleaning import clean, decode
-from bot.crash.components import locate
+from bot.crash.components import compiler_in, locate
 from bot.crash.environment import with_environment
 from bot.crash.excerpt import excerpt
 from bot.crash.formats import load_formats
@@ -22,6 +22,8 @@ PARSER_VERSION = 1
 
 _DEFAULTS = ParseOptions()
 _DEBUGGERS = ("gdb", "lldb", "windbg")
+# These say for themselves whether a compiler crashed.
+_SELF_DESCRIBING = frozenset({"llvm", "gcc", "rust", "go", "dotnet", "java", "python", "node"})
 # LLVM and the sanitizers print no more than some 250 frames.
 _RUNAWAY_DEPTH = 200
 _MAX_BLAMED = 8
@@ -108,7 +110,8 @@ def _is_echo(other: Crash, primary: Crash) -> bool:
 
 def _crash(trace: Trace, options: ParseOptions) -> Crash:
     frames = blame(trace.frames, trace.format, options.plumbing)
-    facts = locate(frames) | {key: value[:_MAX_TEXT] for key, value in trace.facts.items()}
+    facts = locate(frames) | ({} if trace.format in _SELF_DESCRIBING else compiler_in(frames))
+    facts |= {key: value[:_MAX_TEXT] for key, value in trace.facts.items()}
     kind, fault = trace.kind[:_MAX_TEXT], _fault(trace, frames)
     message = trace.message[:_MAX_TEXT] if trace.message else None
     return Crash(

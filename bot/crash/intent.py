@@ -21,6 +21,7 @@ _REQUEST_HEADING = Pattern(
     r"(?im)^[#* ]*(?:feature request|is your feature request|describe the (?:solution|feature)"
     r"|proposal\b|proposed (?:feature|api)|enhancement\b|background and motivation)"
 )
+_WISH_HEADING = Pattern(r"(?i)#+ (?:describe the (?:solution|feature)|proposed (?:feature|output))")
 _WISH = Pattern(
     r"(?i)\b(?:would|'d) be (?:\w+ )?(?:nice|great|good|useful|helpful|handy|cool)\b"
     r"|\bI(?: would|'d) (?:like|love) (?:to (?:have|see|propose|request|suggest)|an? )"
@@ -34,7 +35,7 @@ _CRASH_WORD = Pattern(
 _HANG = Pattern(
     r"(?i)\b(?:hang(?:s|ing)?|hung|freez(?:es?|ing)|froze|frozen|dead-?lock(?:s|ed)?|stuck"
     r"|unresponsive|(?:infinite|endless) loop|never (?:returns|finishes|ends|exits)|100% cpu"
-    r"|(?:spins|blocks|waits|runs) forever|locks up)\b"
+    r"|(?:spins|blocks|waits|runs) forever|locks up|slow(?:er|ly|ness|down)?|bottleneck)\b"
 )
 _DENIAL = Pattern(r"(?i)(?:\bno|\bnot|n't|\bnever|\bwithout)(?: \w+){0,2} (?:crash|seg|panic)\w*")
 _WAITING = Pattern(
@@ -69,6 +70,9 @@ def is_request(title: str, prose: str, text: str) -> bool:
 def only_shown(trace: Trace, lines: Sequence[str]) -> bool:
     """Whether a trace is an illustration: expected output, or a string in source code."""
     if not trace.frames and _STRING_LITERAL.search(lines[trace.start]):
+        return True
+    headings = (line for line in reversed(lines[: trace.start]) if line.startswith("##"))
+    if _WISH_HEADING.match(next(headings, "")):
         return True
     above = (line for line in reversed(lines[max(trace.start - 4, 0) : trace.start]) if line)
     lead_in = next(above, "")

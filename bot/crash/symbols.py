@@ -17,7 +17,7 @@ _PLAIN = Pattern(r"[A-Za-z]\w*(?:::[A-Za-z_~]\w*)*")
 _DECORATION = Pattern(
     r"(?:\.(?:cold|isra|part|constprop|llvm|lto_priv|localalias|__uniq|specialized)(?:\.\w+)*)+"
     r"|\.\d+$|@@?[A-Za-z][\w.]*$| ?\[(?:clone |abi:)[^\]]*\]|\[[0-9a-f]{4,16}\]"
-    r"|::h[0-9a-f]{16}\w*|::_?[0-9a-f]{15,17}\b(?:::_\d\w*)?|::v\d+\.\d+.*| \(\.[\w.]+\)$"
+    r"|::h[0-9a-f]{16}\w*|::_?[0-9a-f]{13,17}\b(?:::_\d[\w$]*)?|::v\d+\.\d+.*| \(\.[\w.]+\)$"
     r"|^(?:(?:non-)?virtual|covariant return) thunk to |\$(?:UNIX2003|NOCANCEL|VARIANT|INODE64).*"
 )
 _THUNK = Pattern(r"\{virtual override thunk\(\{.*?\}, (.*)\)\}")
@@ -175,7 +175,8 @@ def _java(name: str) -> str:
 
 
 def _dotnet(name: str) -> str:
-    if "::" in name or name.startswith(("_Z", "__Z")) or not ("." in name or ":" in name):
+    is_native = "::" in name or name.startswith(("_Z", "__Z", "-[", "+["))
+    if is_native or not ("." in name or ":" in name):
         return _native(name)
     name = _outside("[]", name.partition("(")[0]).strip()
     if "`" in name:

@@ -25,6 +25,7 @@ _SHAPES = (
     r"[A-Za-z][\w.-]+ \|(?: |$)",  # A service in a column
     rf"(?:{_TAG})+:?(?: |$)",
     rf"##{_TAG}",
+    r"[a-z]+::?[a-z]+= ?",  # A directive to the build tool
 )
 _COMMON = Pattern(f"(?:{'|'.join(_SHAPES)})+")
 _COMMON_ANYWHERE = Pattern("(?m)^" + _COMMON.source.replace("[^", r"[^\n"))

@@ -16,9 +16,10 @@ from bot.crash.formats.scanning import (
     facts_in,
     find_reports,
     find_stacks,
+    skip_launch,
     trace_of,
 )
-from bot.crash.model import Fault, Frame
+from bot.crash.model import Fault
 from bot.crash.patterns import Pattern
 
 _LANDMARKS = {
@@ -30,7 +31,6 @@ _LANDMARKS = {
 _LANDMARK = any_landmark(_LANDMARKS)
 _FRAME = r"\d[ \t]+\S+[ \t]+0x[0-9a-f]{8,16} \S.* \+ \d"
 _UNCAUGHT = Pattern(r"uncaught exception '(\w+)'(?:, reason: '(.*[^'\n]))?")
-_EVENT_LOOPS = ("UIApplicationMain", "NSApplicationMain", "-[NSApplication run]")
 _SWIFT_ERROR = Pattern(r"(?:(\S+\.swift:\d+): )?((?:Fatal error|Precondition failed): .+)")
 _FACTS = (
     Pattern(r"(?m)^Version: (?P<version>\d[\w.]*)"),
@@ -51,16 +51,8 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
         bare = debuggers.unannounced("apple", lines, stacks)
         traces = [replace(trace, evidence=Evidence.FRAMES) for trace in bare]
     for trace in traces:
-        trace.frames = _skip_launch(trace.frames)
+        trace.frames = skip_launch(trace.frames)
         yield trace
-
-
-def _skip_launch(frames: list[Frame]) -> list[Frame]:
-    """Whatever started the event loop is on every stack of the main thread."""
-    loop = next(
-        (i for i, frame in enumerate(frames) if frame.function in _EVENT_LOOPS), len(frames)
-    )
-    return frames[:loop] + [replace(frame, skipped="start-up") for frame in frames[loop:]]
 
 
 def _report(lines: Sequence[str], report: Report) -> Trace:
@@ -80,6 +72,9 @@ def _report(lines: Sequence[str], report: Report) -> Trace:
     elif found := _SWIFT_ERROR.search("\n".join(lines[report.first : report.last])):
         trace.fault, trace.message = Fault.PANIC, found[2]
         trace.facts |= {"location": found[1]} if found[1] else {}
+    elif any("_assertionFailure" in (frame.function or "") for frame in trace.frames[:3]):
+        trace.kind = "fatal error" if trace.kind == "crash" else trace.kind
+        trace.fault = Fault.PANIC
     elif "thrown" in report.marks:
         trace.fault = Fault.EXCEPTION
     explain_abort(trace, lines, report.first, report.last)

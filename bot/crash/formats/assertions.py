@@ -17,6 +17,8 @@ _FAILED = r"Assertion\s[`'\x{2018}]?(?P<test>.+(?:\n.+)??)['\x{2019}`]\sfailed"
 _ASSERTIONS = tuple(
     Pattern(source)
     for source in (
+        # systemd and PulseAudio
+        rf"Assertion '(?P<test>.+)' failed at {_PLACE}, function (?P<function>\w+)",
         # glibc and libstdc++. People often break the line, and Markdown may eat the backtick.
         rf"{_PLACE}:\s(?:(?P<function>.+):\s)?{_FAILED}",
         rf"(?:(?P<function>\w.*::.*\)(?: const)?):\s)?{_FAILED}",
@@ -138,8 +140,10 @@ def _assertion(lines: Sequence[str], index: int) -> LastWords | None:
 
 
 def _asserting_frame(function: str, location: str) -> Frame | None:
-    # A check inside the standard library says nothing of the caller that broke it.
-    if not function or "include/c++/" in location:
+    # A check inside the standard library or a cast says nothing of the caller that broke it.
+    if not function or "include/c++/" in location or "Casting.h:" in location:
+        return None
+    if function.count(")") > function.count("("):  # The line with the name was lost.
         return None
     if function.endswith("]") and " [" in function:  # `[with T = int]`, `[T = int]`
         function = function[: function.find(" [", max(function.find(") "), 0))]

@@ -32,6 +32,10 @@ def is_dying(stack: Stack) -> bool:
     return not is_parked and bool(_DYING.matching(_calls(stack, _INNERMOST)))
 
 
+def has_aborted(stack: Stack) -> bool:
+    return "abort" in _calls(stack, 6).split("\n")
+
+
 def is_waiting(stack: Stack) -> bool:
     return bool(_WAITING.matching(_calls(stack, 3)))
 
@@ -64,8 +68,7 @@ def unannounced(
     # A dump of several threads, none of them dying, is what people send of a hang.
     if not is_dying(stack) and (interrupted or any(map(is_waiting, stacks))):
         return
-    aborted = "abort" in _calls(stack, 6).split("\n")
-    cause = signals.from_name("SIGABRT") if aborted else None
+    cause = signals.from_name("SIGABRT") if has_aborted(stack) else None
     trace = trace_of(key, cause, Evidence.FRAMES, stack.start, stack.end)
     attach(trace, stack)
     explain_abort(trace, lines, stacks[0].start - MESSAGE_REACH, stacks[0].start)

@@ -28,18 +28,31 @@ _LABELLED_MESSAGE = Pattern(r"Message ?: (.+)|([\w -]+(?:Warning|Critical|Error|
 _THREAD_DUMP = Pattern(r'^Full thread dump:|" tid=0x|^"[^" ]+(?: [^" ]+){0,3}"(?:$| at )')
 _UNHANDLED = Pattern(r"(?i)unhandled (?:managed )?exception|Unbehandelte Ausnahme|was unhandled")
 _UNHANDLED_HEADER = Pattern(rf"(?i:unhandled exception)[.:]\s+{_TYPE}\b")
+_ERROR_PAGE = Pattern(r"unhandled exception occurred while processing the request")
+_PAGE_FRAME = Pattern(r"[A-Z]\w*\.[^\s(]+\([^()]*\)(?: in \S+)?")
 _INNER = "--->"
 _MAX_HEADER_LINES = 14
 _MIN_BARE_FRAMES = 3
 
 
 def parse(lines: Sequence[str]) -> Iterator[Trace]:
+    lines = _with_error_page_frames(lines)
     covered: set[int] = set()
     for reader in (mono.parse, coreclr.parse, _exceptions, _frameless_exceptions):
         for trace in reader(lines):
             if covered.isdisjoint(span := range(trace.start, trace.end)):
                 covered.update(span)
                 yield trace
+
+
+def _with_error_page_frames(lines: Sequence[str]) -> list[str]:
+    """Put back the "at" that ASP.NET Core's error page leaves out."""
+    restored = list(lines)
+    for _, start, end in sections(_ERROR_PAGE, lines):
+        for index in range(start, end):
+            if _PAGE_FRAME.fullmatch(lines[index]):
+                restored[index] = f"at {lines[index]}"
+    return restored
 
 
 def _exceptions(lines: Sequence[str]) -> Iterator[Trace]:
@@ -144,6 +157,7 @@ FORMAT = Format(
         r"\) (?:in(?: /|\s*\n)|\(at |\[0x)",
         r"0x[0-9A-F]+ in \S+.*C#",
         r"(?i:unhandled exception)[.:]",
+        _ERROR_PAGE.source,
         *mono.TRIGGERS,
         *coreclr.TRIGGERS,
     ),

@@ -66,7 +66,8 @@ def _frame_without_arguments(word: str, call: str, wrapper: str) -> Frame | None
 
 def _is_foreign(line: str, arguments: str) -> bool:
     """Java and JavaScript also begin a frame with "at", but put a place in the brackets."""
-    may_be_place = ":" in arguments or " " not in arguments or arguments[0] in "NUi"
+    is_word = " " not in arguments
+    may_be_place = is_word or ":" in arguments or "@" in arguments or arguments[0] in "NUi"
     return bool(
         arguments
         and may_be_place

@@ -139,6 +139,8 @@ def gdb_call(text: str) -> Frame | None:
     start = _arguments_start(call)
     if start < 0 and location and call.endswith(")"):  # Scripts put other things in the brackets.
         start = call.rfind(" (")
+    if start < 0 and is_address(address) and ":" in location:  # Xcode and gfortran print no values.
+        start = len(call)
     if start < 0:
         return None
     # Old releases mark an assembler name with `*`, and Apple's marks inlined calls.
@@ -179,6 +181,7 @@ def lldb_frame(line: str) -> Frame | None:
     call = call.rpartition(" [inlined] ")[2]
     if "=" in call and (start := _values_start(call)) > 0:
         call = call[:start]
+        call += "()" if call.endswith("::operator") else ""  # The values take its brackets.
     return make_frame(call, module, location)
 
 

@@ -12,8 +12,20 @@ from bot.crash.formats.scanning import Stack, attach, facts_in, find_lines, find
 from bot.crash.model import Fault, Frame
 from bot.crash.patterns import Pattern
 
+_WORDS = (
+    "internal compiler error",
+    "interner Compiler-Fehler",
+    "erreur interne du compilateur",
+    "error interno del compilador",
+    "внутренняя ошибка компилятора",
+    "внутрішня помилка компілятора",
+    "internt kompilatorfel",
+    "コンパイラ内部エラー",
+    "编译器内部错误",
+    "編譯器內部錯誤",
+)
 # rustc and Go use the same words, so the line must look like GCC's or have its plea below.
-_ERROR = Pattern(r"(?m)^(?P<place>.*?):? ?internal compiler error: ?(?P<what>.*)")
+_ERROR = Pattern(rf"(?m)^(?P<place>.*?):? ?(?:{'|'.join(_WORDS)}) ?[:\x{{FF1A}}] ?(?P<what>.*)")
 _OWN_PLACE = Pattern(
     r"(?i)(?:\.(?:c|cc|cpp|cxx|c\+\+|h|hh|hpp|tcc|ipp|inl|ii?|mm?|f|f\d\d|ad[bs]|d|cu):\d+(?::\d+)?"
     r"|(?:gcc|g\+\+|c\+\+|cc|cc1|cc1plus|lto1|go1|d21|gnat1|gfortran|f951)(?:-[\d.]+)?(?:\.exe)?)$"
@@ -114,4 +126,4 @@ def _in_front_end(file: str) -> bool:
     )
 
 
-FORMAT = Format((r"internal compiler error:",), parse)
+FORMAT = Format(_WORDS, parse)

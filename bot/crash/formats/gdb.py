@@ -14,7 +14,9 @@ _STOP = (
     r'(?:Program|Thread (?P<thread>[\d.]+)(?: ".*")?) received signal (?P<signal>\w+)'
     r"|Program terminated with signal (?P<core>\w+),|Signal: (?P<logged>\d+) \([A-Z]{3,4}\)"
 )
-_FRAME = r"#\d+\s+(?:0x[0-9a-f]+ in .* \(|\S+ \(.*\) at \S+:\d|0x[0-9a-f]+ .* \(\S+ \+ 0x)"
+_FRAME = (
+    r"#\d+\s+(?:0x[0-9a-f]+ in .* (?:\(|at \S+:\d)|\S+ \(.*\) at \S+:\d|0x[0-9a-f]+ .* \(\S+ \+ 0x)"
+)
 _STOPS = Pattern(_STOP)
 _BREAKPOINT = Pattern(r"[Bb]reakpoint \d+(?:\.\d+)?, ")
 _CURRENT = Pattern(r"\[(?:Switching to|Current thread is) .*?(?:LWP (\d+)|[Tt]hread (0x[0-9a-f]+))")
@@ -27,7 +29,9 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
     fatal = [position for position, (_, found) in enumerate(stops) if _cause(found)]
     joined = _rejoin(lines)
     if not fatal:
-        interrupted = bool(stops) or any(find_lines(_BREAKPOINT, lines))
+        # SIGPIPE kills a program that does not expect it. People send the other signals.
+        is_signalled = any("SIGPIPE" not in found[0] for _, found in stops)
+        interrupted = is_signalled or any(find_lines(_BREAKPOINT, lines))
         stacks = list(find_stacks(_frame, joined))
         yield from debuggers.unannounced("gdb", lines, stacks, interrupted=interrupted)
     for position in fatal:
@@ -69,7 +73,7 @@ def _rejoin(lines: Sequence[str]) -> list[str]:
 def _goes_on(frame: str, line: str) -> bool:
     if not line or line.startswith(("#", "(gdb)", "Thread ")):
         return False
-    if frame.endswith(")"):
+    if frame.endswith(")") or ("(" not in frame and line.startswith("at ")):
         return line.startswith(("at ", "from "))
     return frame.endswith((",", "(", " in", " at", " from", "=")) or (
         " at " not in frame and " from " not in frame and ("(" in frame or line.startswith("("))

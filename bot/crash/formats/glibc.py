@@ -5,13 +5,17 @@ from collections.abc import Iterator, Sequence
 from bot.crash import signals
 from bot.crash.formats import assertions
 from bot.crash.formats.base import Evidence, Format, Trace
-from bot.crash.formats.frames import execinfo_frame, glog_frame
+from bot.crash.formats.frames import execinfo_frame, glog_frame, make_frame
 from bot.crash.formats.scanning import Stack, find_stacks, skip_handler, trace_of
 from bot.crash.model import Frame
 from bot.crash.patterns import Pattern
 
 _FRAME = r"\S(?:\([^\s()]*\+0x[0-9a-f]+\) ?|\(\) ?)\[0x[0-9a-f]+\]"
 _GLOG = r"@[ \t]+0x[0-9a-f]{6,16}[ \t]"
+_SWIFT = r"\*\*\* Program crashed: "
+_SWIFT_FRAME = Pattern(
+    r"\d+ (?:\[\w+\] )*0x[0-9a-f]+ (?P<symbol>.+?) in (?P<module>\S+)(?: at (?P<location>\S+))?"
+)
 _NUMBERING = Pattern(r"(?:#\d+:?|\d+[:.]|\[bt\]:?(?: \(\d+\))?|\[\d+\]:?) ")
 _SIGNAL_NUMBER = Pattern(r"(?i)\bsignal:? (\d{1,2})\b")
 # How many lines above a stack its message may be.
@@ -36,6 +40,8 @@ def _frame(line: str) -> Frame | None:
     """Programs print these lines themselves, and many put a number in front."""
     if line.endswith("]") and (found := _NUMBERING.match(line)):
         line = line[found.end() :]
+    if line[0].isdecimal() and " in " in line and (found := _SWIFT_FRAME.fullmatch(line)):
+        return make_frame(found["symbol"], found["module"], found["location"])
     return execinfo_frame(line) or glog_frame(line)
 
 
@@ -56,4 +62,4 @@ def _backtrace(lines: Sequence[str], stack: Stack) -> Trace:
     return trace
 
 
-FORMAT = Format((*assertions.TRIGGERS, _FRAME, _GLOG), parse)
+FORMAT = Format((*assertions.TRIGGERS, _FRAME, _GLOG, _SWIFT), parse)

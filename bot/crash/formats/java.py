@@ -17,10 +17,11 @@ from bot.crash.patterns import Pattern
 
 _SOURCE = r"[^\s():]+\.(?:java|kts?|scala|groovy|gradle|clj[cs]?|aj|jsp|xtend)"
 _PLACE = rf"(?:{_SOURCE}|Native Method|Unknown Source|SourceFile|<generated>)"
-# Shrinkers such as R8 put any word, or none, in place of the file's name.
+# Shrinkers such as R8 put any word, or none, in place of the file's name. A thread dump puts
+# the module inside the brackets.
 _FRAME = Pattern(
-    rf"(?:at )+(?:[\w.@-]*/){{0,2}}([\pL_$][^\s(]*\.[^\s(]+) ?"
-    rf"\((?:({_PLACE})(?::(-?\d+))?|[\w$.-]*:(\d+))\)"
+    rf"(?:at )*(?:[\w.@-]*/){{0,2}}([\pL_$][^\s(]*\.[^\s(]+) ?"
+    rf"\((?:[\w.]+@[\w.+-]+/)?(?:({_PLACE})(?::(-?\d+))?|[\w$.-]*:(\d+))\)"
 )
 _TYPE = r"(?:[a-z_][\w$]*\.)+[A-Z][\w$]*"
 _ERROR_TYPE = r"(?:[a-z_][\w$]*\.)+[\w$]*(?:Exception|Error|Throwable|Failure)[\w$]*"
@@ -34,13 +35,16 @@ _HEADER = Pattern(
 _ANDROID_BANNER = Pattern(r"(?:FATAL EXCEPTION(?: IN SYSTEM PROCESS)?|Fatal Exception): (.*)")
 _UNCAUGHT = Pattern(rf"(?m){_THREAD}[\w$.]+(?::|$)")
 _THREAD_DUMP = Pattern(r'^java\.lang\.Thread\.State: |^".*" .*\b(?:prio|tid|Id)=|^- (?:lock|wait)')
+_TEST_LIBRARIES = ("org.junit.", "junit.", "org.testng.", "org.assertj.", "org.hamcrest.")
 _MAX_HEADER_LINES = 12
 _MIN_BARE_FRAMES = 3
 
 
 def read_frame(line: str) -> Frame | None:
     """Read `at java.base/java.util.List.get(List.java:12)`."""
-    if not line.startswith("at ") or not (match := _FRAME.match(line)):
+    # Error pages and some loggers leave out the "at".
+    is_bare = line.endswith(")") and ".java:" in line and " " not in line
+    if not (is_bare or line.startswith("at ")) or not (match := _FRAME.match(line)):
         return None
     function, place, number, shrunk_number = match.groups()
     file = place if "." in place else None
@@ -52,11 +56,19 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
     for chain in _chains(lines):
         trace = _trace(lines, chain)
         covered.update(range(trace.start, trace.end))
+        if _is_verdict(trace):
+            continue
         if trace.evidence > Evidence.FRAMES or len(trace.frames) >= _MIN_BARE_FRAMES:
             yield trace
     for _, index, _ in sections(_UNCAUGHT, lines):
         if index not in covered and (thrown := _thrown(lines, index, index + 1)):
             yield _trace(lines, [thrown])
+
+
+def _is_verdict(trace: Trace) -> bool:
+    """A test that fails its own check reports a wrong result, and no crash."""
+    thrower = (trace.frames[0].function or "") if trace.frames else ""
+    return thrower.startswith(_TEST_LIBRARIES) and trace.kind.startswith(("Assert", "Comparison"))
 
 
 def _chains(lines: Sequence[str]) -> Iterator[list[Thrown]]:
@@ -151,6 +163,7 @@ FORMAT = Format(
     triggers=(
         rf"at [^\s(]+ ?\({_PLACE}[:)]",
         r"at [^\s(]+\([\w$.-]*:\d+\)",
+        r"\.java:\d+\)",
         "Exception in thread ",
     ),
     parse=parse,

@@ -7,9 +7,11 @@ from bot.crash.formats import debuggers
 from bot.crash.formats.base import Evidence, Format, Trace
 from bot.crash.formats.frames import lldb_frame
 from bot.crash.formats.scanning import facts_in, find_lines, find_stacks, trace_of
+from bot.crash.model import Fault
 from bot.crash.patterns import Pattern
 
 _STOP = Pattern(r"thread #(?P<thread>\d+)\b.*stop reason = (?P<reason>.+)")
+_SWIFT_TRAP = Pattern(r"(?:Fatal error|Precondition failed|Assertion failed|Swift runtime failure)")
 _ADDRESS = Pattern(r"address(?:=|: )(?P<address>0x[0-9a-f]+)")
 
 
@@ -28,11 +30,15 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
     whole = next((stack for stack in own if len(stack.frames) > 1), None)
     trace = trace_of("lldb", causes[first], Evidence.ERROR, first, first + 1)
     trace.facts |= facts_in(stop["reason"], [_ADDRESS])
+    if trace.fault is Fault.PANIC:
+        trace.message = stop["reason"]
     stack = whole or next(iter(own), None) or debuggers.likeliest(stacks)
     yield debuggers.conclude(trace, stack, lines)
 
 
 def _cause(reason: str) -> signals.Cause | None:
+    if _SWIFT_TRAP.match(reason):
+        return signals.Cause("fatal error", Fault.PANIC, reason)
     return signals.from_text("SIGABRT" if "hit program assert" in reason else reason)
 
 

@@ -121,7 +121,7 @@ def _report(
     first, last = (marks[0], marks[-1]) if marks else (end, start - 1)
     trace = trace_of("llvm", None, Evidence.ERROR if marks else Evidence.FRAMES, first, last + 1)
     attach(trace, stack)
-    trace.frames = skip_handler(trace.frames)
+    trace.frames = _skip_lone_main(skip_handler(trace.frames))
     _add_death(trace, lines, start, end)
     if words := _last_words(lines, start, end):
         words.explain(trace)
@@ -133,6 +133,14 @@ def _report(
     trace.end = max((i + 1 for i in notes if llvm_facts.is_note(lines[i])), default=trace.end)
     llvm_facts.describe(trace, "\n".join(lines[start:end]))
     return trace
+
+
+def _skip_lone_main(frames: list[Frame]) -> list[Frame]:
+    """A stripped tool still exports `main`, which is far from wherever it crashed."""
+    for depth, (inner, frame) in enumerate(pairwise(frames), 1):
+        if frame.function == "main" and not inner.function and not inner.skipped:
+            frames[depth] = replace(frame, skipped="start-up")
+    return frames
 
 
 def _is_abort(frame: Frame) -> bool:

@@ -7,6 +7,7 @@ from bot.crash.formats.base import Trace
 from bot.crash.formats.frames import base_name
 from bot.crash.formats.scanning import facts_in
 from bot.crash.patterns import Pattern
+from bot.crash.symbols import demangle
 from bot.crash.tables import read_table
 
 _ENTRY = Pattern(r"(?m)^[1-9]\d?\. .+")
@@ -53,6 +54,8 @@ def describe(trace: Trace, text: str) -> None:
     """Add to `trace` what the text of its report says."""
     entries = _ENTRY.findall(text)
     facts = _work_in_hand(entries) | facts_in(text, _FACTS) | {"compiler": "yes"}
+    if "compiling" in facts:
+        facts["compiling"] = demangle(facts["compiling"])
     if ndk := _ndk_release(text):
         facts["version"] = f"{facts['version']} (NDK {ndk})" if "version" in facts else f"NDK {ndk}"
     if tool := _tool(trace, text):

@@ -9,6 +9,7 @@ from bot.crash.formats.base import Evidence, Trace
 from bot.crash.formats.dotnet_frames import read_frame
 from bot.crash.formats.frames import darwin_frame, execinfo_frame, gdb_frame, lldb_frame
 from bot.crash.formats.runs import known, sections
+from bot.crash.formats.scanning import skip_launch
 from bot.crash.model import Fault, Frame
 from bot.crash.patterns import Pattern
 
@@ -135,7 +136,7 @@ def _is_in_handler(frames: list[Frame]) -> bool:
 def _trace(report: _Report) -> Trace:
     trace = Trace("dotnet", "crash", Fault.UNKNOWN, Evidence.BANNER, report.start, report.end)
     trace.facts = report.facts | {"runtime": "Mono", "runtime_fault": "yes"}
-    trace.frames = _merged_stack(report.stacks)
+    trace.frames = skip_launch(_merged_stack(report.stacks))
     if assertion := report.facts.get("assertion"):
         trace.kind, trace.fault, trace.message = "assertion failure", Fault.ASSERTION, assertion
     elif cause := signals.from_name(report.facts.get("signal") or _handled_signal(trace.frames)):

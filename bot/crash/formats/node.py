@@ -19,6 +19,7 @@ _HEADER = Pattern(
     r"(?:^|[\s\[])(?P<type>(?:[A-Z]\w*)?(?:Error|Exception))(?: \[(?P<code>\w+)\])?"
     r"(?:: ?(?P<message>.*)|$)"
 )
+_LOGGED = Pattern(r"Warning: |^Trace(?::|$)")
 _VERSION = Pattern(r"Node\.js v(\d\S*)$")
 _MAX_HEADER_LINES = 12
 _MAX_PROPERTY_LINES = 30
@@ -54,12 +55,19 @@ def _chains(lines: Sequence[str]) -> Iterator[list[Thrown]]:
         thrown = _with_header(lines, run, chain[-1].end if chain else 0)
         if not thrown.type and not any(frame.function for frame in thrown.frames):
             continue  # Other runtimes print a place after "at" too.
+        if not thrown.type and _is_logged(lines, run):
+            continue
         if chain and not _is_cause(lines[chain[-1].end - 1 : thrown.start + 1]):
             yield chain
             chain = []
         chain.append(thrown)
     if chain:
         yield chain
+
+
+def _is_logged(lines: Sequence[str], run: Run) -> bool:
+    """Warnings and `console.trace` print a stack, and the program carries on."""
+    return any(_LOGGED.search(lines[index]) for index in lines_above(lines, run.start, 0, 3))
 
 
 def _is_cause(lines: Sequence[str]) -> bool:

@@ -15,6 +15,7 @@ TRIGGERS = (
     r"\[\d+\]: .* at \S+\.(?:cc|h):\d",
     r"\.(?:cc|h):\d+:\S.*: Assertion ",
     r"\d: (?:0x)?[0-9A-Fa-f]+ (?:node|v8)::",
+    r"- Native stack trace -",
 )
 _BANNER = Pattern(
     r"(?m)FATAL ERROR: (?P<fatal>.*(?:Allocation failed|out of memory|v8::|napi_|Error::|Handle).*)"
@@ -26,7 +27,7 @@ _BANNER = Pattern(
 )
 _FRAME = Pattern(r"\d+: (?:0x[0-9a-f]+|[0-9A-F]{8,16})(?:\s+|$)(.*?)\s*(?:\[([^\[\]]+)\])?$")
 _ADDRESSLESS_FRAME = Pattern(r"\d+: (.*?) \[([^\[\]]+)\]$")
-_NODE_FRAME = Pattern(r"(?m)^\d+: (?:0x)?[0-9A-Fa-f]+ (?:node|v8)::")
+_NODE_FRAME = Pattern(r"(?m)^\d+: (?:0x)?[0-9A-Fa-f]+ (?:node|v8)::|^-+ Native stack trace -")
 _FAILED_CHECK = Pattern(r"(?:Debug check|Check|Assertion) failed: (.*?)\.?$")
 _MAX_LINES_TO_STACK = 40
 

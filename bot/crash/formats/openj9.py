@@ -47,6 +47,8 @@ _TYPE = Pattern(r"Type=([A-Za-z ]+) vmState")
 _CODE = Pattern(r"(Windows_ExceptionCode|\bSignal_Number)(?:=|: )([0-9A-Fa-f]{8})")
 _STATE = Pattern(r"(?:vmState=0x|VMState: 0x|VM flags: ?0{0,8})([0-9A-Fa-f]{8})\b")
 _METHOD = Pattern(r"(?m)(?:Method_being_compiled=|Compiling method: |^compiling )([^\s(]+)\(")
+# The function that holds the faulting instruction, where its library exports it.
+_SYMBOL = Pattern(r"\bSymbol=(\S+)\s+Symbol_address=")
 _RUNNING = Pattern(r"Compiled_method=([^\s(]+)\(")
 _FACTS = (
     Pattern(r"Inaccessible(?:Read|Write)?Address(?:=|: )(?P<address>[0-9A-F]+)"),
@@ -60,7 +62,7 @@ _FILE = Pattern(
     r"(?m)JVMDUMP010I.*?((?:[A-Z]:\\|/).*\.(?:dmp|txt|trc|phd)\b)|^1TIFILENAME.*: +(.+)"
 )
 _TRAILER = Pattern(
-    r"JVMDUMP0\d\d[IEW]|1XHFLAGS|VMState: |Method_being_compiled=|Compiled_method="
+    r"JVMDUMP0\d\d[IEW]|1XHFLAGS|VMState: |Method_being_compiled=|Compiled_method=|Symbol_address="
     r"|CPU=\w+ \(|(?m:^compiling )"
 )
 
@@ -92,6 +94,8 @@ def _report(lines: Sequence[str], report: Report) -> Trace:
         trace.evidence = Evidence.ERROR
     if trace.fault is not Fault.OUT_OF_MEMORY:
         attach(trace, _stack(lines, report))
+    if not trace.frames and (symbol := _SYMBOL.search(text)):
+        trace.frames = [make_frame(symbol[1], trace.facts.get("module", ""))]
     if running := _RUNNING.search(text):
         # The fault was in compiled Java code, which the native backtrace cannot name.
         trace.frames = [Frame(running[1].replace("/", ".")), *trace.frames]

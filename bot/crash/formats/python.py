@@ -25,6 +25,8 @@ _CAUSE = "The above exception was the direct cause"
 _CONTEXT = "During handling of the above exception"
 # These end a program on purpose, or a hang.
 _NOT_CRASHES = ("KeyboardInterrupt", "SystemExit")
+# These fail as gdb starts, just above the backtrace that the report is about.
+_DEBUGGER_SCRIPTS = "/gdb/auto-load/"
 _MAX_GAP = 8
 _MIN_BARE_FRAMES = 3
 
@@ -35,7 +37,9 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
     printed = [*_tracebacks(plain), *python_tools.exceptions(lines)]
     for chain in _chains(plain, sorted(printed, key=lambda thrown: thrown.start)):
         trace = chain_trace("python", chain, uncaught=False)
-        if chain[0].name in _NOT_CRASHES:
+        if chain[0].name in _NOT_CRASHES or _is_verdict(plain, trace.start):
+            continue
+        if any(_DEBUGGER_SCRIPTS in (frame.file or "") for frame in trace.frames[-1:]):
             continue
         if thread := trace.start and _THREAD.search(plain[trace.start - 1]):
             trace.start -= 1
@@ -45,6 +49,11 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
             yield trace
         elif len(trace.frames) >= _MIN_BARE_FRAMES:
             yield trace
+
+
+def _is_verdict(lines: Sequence[str], start: int) -> bool:
+    """unittest heads a failed check with FAIL, and any other exception with ERROR."""
+    return any(lines[index].startswith("FAIL: test") for index in lines_above(lines, start, 0, 3))
 
 
 def _without_margin(line: str) -> str:

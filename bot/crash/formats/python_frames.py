@@ -13,4 +13,6 @@ EXCEPTION = Pattern(
 
 def make_frame(function: str, file: str, line: str) -> Frame:
     """A frame from the fields as printed, any of which may be empty."""
+    if function.startswith("**"):  # Markdown took the underscores for bold.
+        function = function.replace("**", "__")
     return Frame(function or None, file or None, line_number(line))

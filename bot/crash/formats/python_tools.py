@@ -1,6 +1,7 @@
-"""Python exceptions as pytest and IPython redraw them."""
+"""Python exceptions as pytest, IPython and Rich redraw them."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from bot.crash.formats.exceptions import Thrown
 from bot.crash.formats.python_frames import EXCEPTION, make_frame
@@ -15,17 +16,24 @@ _IPYTHON_FRAME = Pattern(
     r"|(?:Cell|Input) In ?\[\d+\](?:, line (?P<cell_line>\d+))?(?:, in (?P<cell_function>[^\s(]+))?"
     r"|(?P<old_file><ipython-input\S+|.+\.pyc?x?) in (?P<old_function>[^\s(]+)"
 )
+_RICH_HEADER = Pattern(r"[─-] Traceback \(most recent call last\) [─-]")
+_RICH_FRAME = Pattern(r"(?:[│|] )?(\S.*):(\d+) in (\S+) [│|]$")
+_RICH_BORDER = ("│", "|", "╯", "┘", "-+")
 _PYTEST_ERROR = Pattern(r"(?m)^E +[\w.]+(?::|$)")
 _PYTEST_PLACE = Pattern(r"(\S.*\.py):(\d+):(?: in (\S+)| ([\w.]+))?$")
 _PYTEST_DEFINITION = Pattern(r">? *(?:async )?def (\w+)\(")
 _PYTEST_TITLE = Pattern(r"_{3,} .* _{3,}$|={3,} |The above exception was|During handling of")
+_PYTEST_LOCAL = Pattern(r"\w+ = |$")
+_MAX_LOCALS = 60
 _MAX_LINES = 600
 
 
 def exceptions(lines: Sequence[str]) -> Iterator[Thrown]:
-    """Each exception that either tool printed."""
+    """Each exception that one of these tools printed."""
     for _, start, end in sections(_IPYTHON_HEADER, lines):
         yield _read_ipython(lines, start, min(end, start + _MAX_LINES))
+    for _, start, end in sections(_RICH_HEADER, lines):
+        yield _read_rich(lines, start, min(end, start + _MAX_LINES))
     floor = 0
     for _, index, _ in sections(_PYTEST_ERROR, lines):
         if index >= floor and (thrown := _read_pytest(lines, index, floor)):
@@ -50,6 +58,22 @@ def _read_ipython(lines: Sequence[str], start: int, end: int) -> Thrown:
     return thrown
 
 
+def _read_rich(lines: Sequence[str], start: int, end: int) -> Thrown:
+    """The frames are in a box, and the exception is below it."""
+    thrown = Thrown(None, None, start, start + 1)
+    for index in range(start + 1, end):
+        if frame := _RICH_FRAME.match(lines[index]):
+            thrown.frames.insert(0, make_frame(frame[3], frame[1], frame[2]))
+        elif exception := EXCEPTION.fullmatch(lines[index]):
+            thrown.type, thrown.message = exception["type"], exception["message"] or None
+        elif lines[index] and not lines[index].endswith(_RICH_BORDER):
+            break
+        thrown.end = index + 1
+        if thrown.type:
+            break
+    return thrown
+
+
 def _read_pytest(lines: Sequence[str], error: int, floor: int) -> Thrown | None:
     """The failure whose first `E` line is `lines[error]`."""
     if not (exception := EXCEPTION.fullmatch(lines[error][1:].lstrip())):
@@ -60,8 +84,10 @@ def _read_pytest(lines: Sequence[str], error: int, floor: int) -> Thrown | None:
     end = error + 1
     while end < len(lines) and lines[end].startswith("E "):
         end += 1
-    # The long style names the last file below the error.
-    closing = (n for n in range(end, min(end + 3, len(lines))) if _PYTEST_PLACE.match(lines[n]))
+    # The long style names the last file below the error, and below any local variables.
+    below = range(end, min(end + _MAX_LOCALS, len(lines)))
+    others = (n for n in below if not _PYTEST_LOCAL.match(lines[n]))
+    closing = (n for n in islice(others, 2) if _PYTEST_PLACE.match(lines[n]))
     end = next(closing, end - 1) + 1
     thrown = Thrown(exception["type"], exception["message"] or None, start, end)
     function = ""

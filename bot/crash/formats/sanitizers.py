@@ -5,6 +5,7 @@ each under a line that says what it shows.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from bot.crash import signals
@@ -156,6 +157,7 @@ def _read_body(trace: Trace, lines: Sequence[str], start: int, end: int) -> None
             if trace.format == "ubsan" and stack.start - start > _REACH:
                 break  # UBSan prints a stack only on request: this one is another tool's.
             attach(trace, stack)
+            _skip_interceptor(trace)
         elif role and role != "aside":
             trace.other_stacks.setdefault(role, stack.frames)
             trace.end = stack.end
@@ -170,6 +172,19 @@ def _read_body(trace: Trace, lines: Sequence[str], start: int, end: int) -> None
         trace.facts |= facts_in(text, _FACTS)
     if sizes := _sizes(text):
         trace.facts["sizes"] = sizes
+
+
+def _skip_interceptor(trace: Trace) -> None:
+    """Clang links its stand-ins for libc into the program, under libc's names and with no source.
+
+    Only a signal can stop in other code that was built without the sanitizer.
+    """
+    if len(trace.frames) < 2 or "signal" in trace.facts or trace.fault is Fault.STACK_OVERFLOW:
+        return
+    first, caller = trace.frames[:2]
+    is_in_program = first.module and not first.file and ".so" not in first.module
+    if is_in_program and caller.line and (first.function or "").isidentifier():
+        trace.frames[0] = replace(first, skipped="sanitizer")
 
 
 def _role(lines: Sequence[str], stack_start: int) -> str | None:

@@ -26,6 +26,7 @@ _LIBC = (
     "ld-musl",
 )
 _HANDLER_DEPTH = 8
+_EVENT_LOOPS = ("UIApplicationMain", "NSApplicationMain", "-[NSApplication run]", "mono_main")
 
 
 class Stack(NamedTuple):
@@ -177,3 +178,11 @@ def skip_handler(frames: list[Frame]) -> list[Frame]:
         return frames
     handler = [replace(frame, skipped="signal handling") for frame in frames[: depth + 1]]
     return handler + frames[depth + 1 :]
+
+
+def skip_launch(frames: list[Frame]) -> list[Frame]:
+    """Mark whatever started Cocoa's event loop, which is on every stack of the main thread."""
+    for depth, frame in enumerate(frames):
+        if frame.function and any(loop in frame.function for loop in _EVENT_LOOPS):
+            return frames[:depth] + [replace(outer, skipped="start-up") for outer in frames[depth:]]
+    return frames

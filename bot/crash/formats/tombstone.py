@@ -1,6 +1,7 @@
 """Android's native crash reports: tombstones, logcat, the Play Console and ndk-stack."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from bot.crash import signals
 from bot.crash.formats import debuggers
@@ -11,6 +12,7 @@ from bot.crash.formats.scanning import (
     any_landmark,
     attach,
     facts_in,
+    find_lines,
     find_reports,
     find_stacks,
     trace_of,
@@ -18,15 +20,18 @@ from bot.crash.formats.scanning import (
 from bot.crash.model import Frame
 from bot.crash.patterns import Pattern
 
+_NDK_STACK = r"\*{10} Crash dump: "
 _LANDMARKS = {
     "logged": r"Fatal signal \d+ \(SIG[A-Z]+\)",
-    "stars": r"(?:\*\*\* ){15}\*\*\*",
+    "stars": rf"(?:\*\*\* ){{15}}\*\*\*|{_NDK_STACK}",
     "process": r"pid: \d+, tid: \d+",
     "signal": r"signal \d+ \(SIG[A-Z]+\), (?:code|fault addr) ",
     "abort": r"Abort message: ",
 }
 _LANDMARK = any_landmark(_LANDMARKS)
 _FRAME = Pattern(r"(?:(?:Stack )?frame )?#\d+ pc (?:0x)?[0-9a-f]+ ?(\S*) ?")
+_SYMBOLIZED = Pattern(r"(?m)^(#\d\d+) (0x[0-9a-f]{8,16} /(?:data|apex|system|vendor)/\S+)(.*)")
+_NAME_AND_SOURCE = Pattern(r"(?:\(.*?\+\d+\) )?(.+?) (\S+:\d+:\d+)")
 _ROUTINE = Pattern(r"Routine (.+?)(?: (?:at|in) (\S+))?")
 _NOTE = Pattern(r" ?\((?:BuildId: \w+|offset 0x[0-9a-f]+|deleted)\)")
 _ABORT = Pattern(r"Abort message: '?(.*?)'?")
@@ -39,6 +44,7 @@ _ROLES = {"deallocated by thread": "freed", "allocated by thread": "allocated"}
 
 
 def parse(lines: Sequence[str]) -> Iterator[Trace]:
+    lines = _fold_symbols(lines)
     reports = list(find_reports(_LANDMARK, lines))
     if not reports:
         yield from debuggers.unannounced("tombstone", lines, list(find_stacks(_frame, lines)))
@@ -46,6 +52,10 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
         stacks = list(find_stacks(_frame, lines, report.first, report.end))
         said = report.marks.get("signal", report.marks.get("logged"))
         cause = None if said is None else signals.from_text(lines[said])
+        if said is None and (
+            "abort" in report.marks or any(map(debuggers.has_aborted, stacks[:1]))
+        ):
+            cause = signals.from_name("SIGABRT")
         # debuggerd dumps a live process on request too, with no signal or a harmless one.
         if not cause and (said is not None or not stacks or debuggers.is_waiting(stacks[0])):
             continue
@@ -66,6 +76,18 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
         yield trace
 
 
+def _fold_symbols(lines: Sequence[str]) -> list[str]:
+    """Rewrite the frames of today's ndk-stack, which puts name and source on lines of their own."""
+    folded = list(lines)
+    for index, found in find_lines(_SYMBOLIZED, lines):
+        below = takewhile(lambda line: not line.startswith("#"), lines[index + 1 : index + 3])
+        rest = _NOTE.sub("", found[3]).strip()
+        if source := _NAME_AND_SOURCE.match(" ".join([rest, *below]).lstrip()):
+            rest = f"Routine {source[1]} at {source[2]}"
+        folded[index] = f"{found[1]} pc {found[2]} {rest}"
+    return folded
+
+
 def _frame(line: str) -> Frame | None:
     """`#01 pc 0004b3b1 /system/lib/libz.so (name+140) (BuildId: 1f)`"""
     if " pc " not in line or not (found := _FRAME.match(line)):
@@ -77,4 +99,6 @@ def _frame(line: str) -> Frame | None:
     return make_frame(rest[1:].removesuffix(")") if rest.startswith("(") else "", module)
 
 
-FORMAT = Format((_LANDMARKS["logged"], _LANDMARKS["signal"], r"#\d\d+[ \t]+pc [0-9a-fx]{4}"), parse)
+FORMAT = Format(
+    (_LANDMARKS["logged"], _LANDMARKS["signal"], _NDK_STACK, r"#\d\d+[ \t]+pc [0-9a-fx]{4}"), parse
+)

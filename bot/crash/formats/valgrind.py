@@ -23,7 +23,7 @@ _ERRORS = (
     (r"unaddressable byte", "invalid system call argument", Fault.MEMORY_ERROR),
     (r"Possible data race|Conflicting (?:load|store)", "data race", Fault.RACE),
     (r"lock order .* violated", "lock order violation", Fault.DEADLOCK),
-    (r"are definitely lost", "memory leak", Fault.LEAK),
+    (r"are (?:definitely|possibly) lost", "memory leak", Fault.LEAK),
 )
 _ERROR = PatternSet([source for source, _, _ in _ERRORS])
 _ROLES = {"free'd": "freed", "alloc'd": "allocated", "was created": "allocated"}
@@ -56,7 +56,8 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
     # Uninitialised values are often a library's harmless noise, logged before the real error.
     is_grave = any(t.kind != "uninitialised value" and t.fault is not Fault.LEAK for t in traces)
     for trace in traces:
-        if is_grave and trace.kind == "uninitialised value":
+        is_doubtful = "possibly lost" in lines[trace.start]
+        if is_doubtful or (is_grave and trace.kind == "uninitialised value"):
             trace.evidence = Evidence.ERROR
         yield trace
 
