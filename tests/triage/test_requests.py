@@ -120,6 +120,7 @@ def test_a_named_pass_makes_symbols_unnecessary():
         "```Rust\nfn main() {}\n```",
         "<pre>\n#include &lt;vector&gt;\n</pre>",
         "```\n$ cat a.c\nint a[-1];\n$ clang a.c\n```",
+        "Compiling `int f() { return g(f); }` is enough.",
     ],
 )
 def test_what_counts_as_a_reproducer(evidence):
@@ -149,6 +150,10 @@ def test_what_counts_as_a_reproducer(evidence):
         "function smooth(mesh) is to blame\nimport fails",
         "```\nShop.name()Ljava/lang/String;\n```",
         "The function smooth(mesh) is long; it uses templates.",
+        "It started when I renamed `void smooth(Mesh &);` and `struct Mesh`.",
+        "```\ntype parameter `T/#1` (T/#1/1) out of range when instantiating, args=[u8]\n```",
+        "```\nthread 'rustc' panicked at a.rs:1:2:\nconst N = unevaluated(usize)\n```",
+        "```\nBitte senden Sie einen vollständigen Fehlerbericht ein;\n```",
     ],
 )
 def test_what_does_not(text):

@@ -66,8 +66,9 @@ backtrace:
   files: ["*trace*", "*stack*", "*crash*", "*tombstone*", "*logcat*", "*gdb*", "*lldb*",
                   "*asan*", "*valgrind*", "*symbol*", "bt.*", "*.ips", "*.log", "*.dmp"]
   how: >-
-    Run the program under a debugger (`gdb --args PROGRAM`, then `run` and `bt`) and paste the
-    output as text. After the fact, `coredumpctl gdb` and `bt` do the same on most Linux systems.
+    Paste the stack trace as text, from the program's log or the system's crash report. If there
+    is none, a debugger prints one: `gdb --args PROGRAM` (or `lldb -- PROGRAM`), then `run`
+    and `bt`.
   advice:
     - when: {format: ubsan}
       how: Run again with `UBSAN_OPTIONS=print_stacktrace=1` and paste the whole report.
@@ -93,6 +94,10 @@ backtrace:
       how: >-
         Run the program under WinDbg or Visual Studio and, when it stops, paste the call stack
         (`k` in WinDbg) as text.
+    - when: [{format: [gdb, glibc]}, {facts: {os: "linux*"}}, {pattern: 'core dumped'}]
+      how: >-
+        Run the program under a debugger (`gdb --args PROGRAM`, then `run` and `bt`) and paste the
+        output as text. After the fact, `coredumpctl gdb` and `bt` do the same on most systems.
 
 symbols:
   title: A stack with function names
@@ -167,7 +172,7 @@ hs-err:
         writable path, and attach that file.
 
 dotnet-dump:
-  title: A crash dump, kept private
+  title: A crash dump
   when: {format: dotnet, facts: {runtime_fault: "yes"}}
   unless: [{facts: {runtime: "mono*"}}, {fault: [stack-overflow, out-of-memory, killed]}]
   satisfied_by: [archive, file-share]
@@ -194,7 +199,7 @@ gc-log:
   how: Run again with `-Xverbosegclog:gc.log` and attach the log.
 
 heap-snapshot:
-  title: A heap snapshot, kept private
+  title: A heap snapshot
   when: {format: node, fault: out-of-memory}
   satisfied_by: [archive, file-share]
   waived_by: *runnable
@@ -230,7 +235,7 @@ bitcode:
     Shrink the result with `llvm-reduce` if you can, and attach it in a zip.
 
 core-dump:
-  title: A core dump, kept private
+  title: A core dump
   satisfied_by: [file-share]
   private_files: *dumps
   how: Run `ulimit -c unlimited`, make it crash again, and keep the executable with the dump.

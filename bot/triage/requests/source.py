@@ -25,7 +25,7 @@ _DEFINITIONS = (
     r"(?:[\w:<>,\[\]]+[ *&]+)+[\w:]+ *\([^()]*\) *(?:const *|noexcept *|throws [\w.]+ *)?\{",
     r"def +\w+\(.*\).*:$|(?i:end +(?:program|subroutine|module)(?: \w+)?$)",
     # Variables and prototypes
-    _MODIFIERS + r"(?:let|var|const|static|type|auto) +\w[^=]*= *\S.*[;{)\]]$",
+    _MODIFIERS + r"(?:let|var|const|static|type|auto) +\w[^=`/]*= *\S.*[;{)\]]$",
     r"(?:void|int|long|char|bool|float|double|unsigned|constexpr) [\w *&:<>]*\w *(?:[(=\[].*)?;",
     r"(?:void|int) +\w+\([^()]*\)$",
     # LLVM IR, MLIR and assembly
@@ -38,10 +38,13 @@ _DEFINITIONS = (
 _DEFINITION = Pattern("|".join(_DEFINITIONS))
 _ENTRY_POINT = Pattern(r"\b[mM]ain\s*\(|@Test\b|\[(?:Fact|Test)\]|__main__")
 _STATEMENT = Pattern(r"[\w}].*(?:[\w)\]\"'];|\)\s*\{)$")
+_SENTENCE = Pattern(r"\pL[\pL',]*(?: [\pL',]+){4,};$")
 _CODE_LIKE = Pattern(r"[^:]*[;{}]$|[\w.]+!?\(.*\)$|.*\w\s*:?=\s*\S")
 _LOG_LINE = Pattern(r"0x[0-9a-fA-F]{6}|^at |^#\d|^\d+ |: |^\$ |^\[|L\w+/[\w/$]+;")
 _CARET = Pattern(r"[ |~]*\^[ ~^]*$")
-_DIAGNOSTIC = Pattern(r"\S+:\d+(?::\d+)?:? .*(?:error|warning|note)|File \".*\", line \d+")
+_DIAGNOSTIC = Pattern(
+    r"\S+:\d+(?::\d+)?:? .*(?:error|warning|note)|File \".*\", line \d+|.*panicked at \S+:$"
+)
 _PROMPT = Pattern(r"^(?:\w*>+ )+")
 _SOURCE_FENCE = Pattern(
     r"(?i)(?:```|~~~)+ ?(?:c|cc|cpp|c\+\+|cxx|objc|cuda|hlsl|opencl|llvm|ll|mlir|asm|fortran|f90"
@@ -72,8 +75,19 @@ def _code_lines(text: str) -> Iterator[tuple[str, bool]]:
         line = (_PROMPT.sub("", line) if "> " in line else line).strip("`")
         if not 0 < len(line) <= _LONGEST_LINE:
             continue
+        if "` " in line or "`." in line:
+            line = next(filter(_is_whole_definition, line.split("`")[1::2]), line)
         defines = bool(_DEFINITION.match(line))
         shape = _CODE_LIKE if fence[3:] and _SOURCE_FENCE.fullmatch(fence) else _STATEMENT
-        is_code = defines or (shape.match(line) and not _LOG_LINE.search(line))
+        is_code = defines or (shape.match(line) and not _is_output(line))
         if is_code and not (_CARET.match(after) or _DIAGNOSTIC.match(before)):
             yield line, defines or bool(fence)
+
+
+def _is_output(line: str) -> bool:
+    return bool(_LOG_LINE.search(line) or _SENTENCE.match(line))
+
+
+def _is_whole_definition(span: str) -> bool:
+    """A code span in a sentence is usually a name or a fragment, but a program can fit in one."""
+    return "{" in span and span.endswith(("}", ";")) and bool(_DEFINITION.match(span))
