@@ -57,6 +57,7 @@ def apple(*calls):
         (apple(("CoreData", "-[NSManagedObjectContext save:]"), ("Kiln", "Store.flush()")), "Store.flush"),
         ("Type=Segmentation error vmState=0x00000000\nModule_base_address=0104A00000 Symbol=walkFrame\nSymbol_address=0104A3B1C0", "walkFrame"),
         ("==1== 8 bytes in 1 blocks are possibly lost in loss record 1 of 1\n==1== at 0x48A: malloc (vg_replace_malloc.c:3)\n==1== by 0x109: grow (a.c:3)", "grow"),
+        ("==1== Invalid write of size 4\n==1== at 0x10B: UnknownInlinedFun (a.h:29)\n==1== by 0x10B: grow (a.c:3)", "grow"),
         ("thread 'main' panicked at src\\a.rs:3:9:\nnone\nstack backtrace:\n0: enum2$<core::option::Option<u32> >::unwrap<u32>\n1: kiln::fire", "kiln::fire"),
         ("panic: cold\n\n" + GO_STACK.format("github.com/sirupsen/logrus.(*Entry).log"), "main.fire"),
         ("panic during panic\n\n" + GO_STACK.format("runtime.throw"), "main.fire"),
@@ -89,6 +90,22 @@ def test_blame(text, top):
 def test_a_compiler_is_known_under_a_debugger_but_a_jit_is_none(calls, compiler, tool):
     facts = find_crash(gdb(*calls)).facts
     assert (facts.get("compiler"), facts.get("tool")) == (compiler, tool)
+
+
+@pytest.mark.parametrize(
+    ("text", "assertion", "location"),
+    [
+        ("Assert failure(PID 8 [0x00000008], Thread: 9 [0x9]): p != NULL\nFile: vm.cpp, Line: 5 Image:", "p != NULL", "vm.cpp:5"),
+        ("* Assertion at a.c:5, condition `is_ok (error)' not met, function:load, no such type", "is_ok (error)", "a.c:5"),
+        ("* Assertion at a.c:5, condition `<disabled>' not met", None, "a.c:5"),
+        ("* Assertion: should not be reached at a.c:5", "should not be reached", "a.c:5"),
+        ("#\n# Fatal error in a.cc, line 5\n# Debug check failed: n > 0.\n#\n#\n#\n#FailureMessage Object: 0x7f", "n > 0", "a.cc:5"),
+    ],
+)  # fmt: skip
+def test_assertions_of_runtimes(text, assertion, location):
+    crash = find_crash(text)
+    assert crash.fault is Fault.ASSERTION
+    assert (crash.facts.get("assertion"), crash.facts["location"]) == (assertion, location)
 
 
 def test_the_function_being_compiled_is_demangled():
@@ -124,3 +141,14 @@ def test_fault(text, fault):
 )  # fmt: skip
 def test_a_stack_that_is_no_crash(text):
     assert find_crash(text) is None
+
+
+def test_a_box_as_wide_as_a_terminal_was_not_cut_by_it():
+    rows = ("/src/a.py:3 in main", "", "> 3 fire()", "", "/src/b.py:9 in fire")
+    box = [
+        f"╭{' Traceback (most recent call last) ':─^78}╮",
+        *(f"│ {row:76} │" for row in rows),
+        f"╰{'':─^78}╯",
+    ]
+    crash = find_crash("\n".join([*box, "KeyError: 'heat'"]))
+    assert (crash.kind, crash.top) == ("KeyError", "fire")

@@ -33,7 +33,7 @@ _BANNER = Pattern(
 )
 _JIT_ASSERTION = Pattern(r"Assertion failed '(.*)' in '(.*?)'(?: during '(.*?)')?(?: \(IL size|$)")
 _NATIVE_FRAME = Pattern(r"(\S+|<no module>)! (.+?) \+ 0x([0-9A-Fa-f]{1,16}) \(0x")
-_SOURCE = Pattern(r"File: (.+?)(?::| Line: )(\d+)$")
+_SOURCE = Pattern(r"File: (.+?)(?::|,? Line: )(\d+)(?: Image:)?$")
 _EXCEPTION = Pattern(r"(System\.[\w.]+Exception): (.*)")
 _REPEATS = Pattern(r"Repeat(?:ed)? (\d{1,9}) times:")
 _DUMP = Pattern(r"(?:\[createdump\] )?Writing .* to file (\S+)")

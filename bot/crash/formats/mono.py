@@ -139,6 +139,9 @@ def _trace(report: _Report) -> Trace:
     trace.frames = skip_launch(_merged_stack(report.stacks))
     if assertion := report.facts.get("assertion"):
         trace.kind, trace.fault, trace.message = "assertion failure", Fault.ASSERTION, assertion
+        if assertion == "<disabled>":  # Small builds print this for every condition.
+            trace.message = None
+            del trace.facts["assertion"]
     elif cause := signals.from_name(report.facts.get("signal") or _handled_signal(trace.frames)):
         trace.kind, trace.fault = cause.kind, cause.fault
     return trace

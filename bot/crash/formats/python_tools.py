@@ -24,6 +24,7 @@ _PYTEST_PLACE = Pattern(r"(\S.*\.py):(\d+):(?: in (\S+)| ([\w.]+))?$")
 _PYTEST_DEFINITION = Pattern(r">? *(?:async )?def (\w+)\(")
 _PYTEST_TITLE = Pattern(r"_{3,} .* _{3,}$|={3,} |The above exception was|During handling of")
 _PYTEST_LOCAL = Pattern(r"\w+ = |$")
+_MAX_GAP = 3
 _MAX_LOCALS = 60
 _MAX_LINES = 600
 
@@ -64,12 +65,13 @@ def _read_rich(lines: Sequence[str], start: int, end: int) -> Thrown:
     for index in range(start + 1, end):
         if frame := _RICH_FRAME.match(lines[index]):
             thrown.frames.insert(0, make_frame(frame[3], frame[1], frame[2]))
+        if lines[index].endswith(_RICH_BORDER):
+            thrown.end = index + 1
         elif exception := EXCEPTION.fullmatch(lines[index]):
             thrown.type, thrown.message = exception["type"], exception["message"] or None
-        elif lines[index] and not lines[index].endswith(_RICH_BORDER):
+            thrown.end = index + 1
             break
-        thrown.end = index + 1
-        if thrown.type:
+        elif index - thrown.end > _MAX_GAP:
             break
     return thrown
 

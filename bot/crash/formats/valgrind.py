@@ -81,6 +81,8 @@ def _frame(line: str) -> Frame:
     if not opened or not place.endswith(")"):
         return make_frame(call.replace("(below main)", ""))
     symbol = symbol.replace("(below main)", "")
+    if symbol == "UnknownInlinedFun":  # The function that it is part of comes next.
+        return replace(make_frame("", "", place[:-1]), skipped="inlined, with no name")
     if place.startswith("in "):
         return make_frame(symbol, place[3:-1])
     return make_frame(symbol, "", place[:-1])
