@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
@@ -31,12 +31,13 @@ def replay(
 ) -> Iterator[tuple[Thread, Plan]]:
     """Plan for each issue, given by ascending number, and leave them all in `engine`'s index."""
     index = CrashIndex(engine)
-    for thread, crash in with_crashes(threads, config, parser):
-        opened = as_opened(thread)
-        as_of = thread.created_at or _BEFORE_ANY_CLOSING
-        findings = index.find(repository_id, opened, crash, config, as_of=as_of)
-        index.put(repository_id, thread, crash, config, human_labels=thread.labels)
-        yield thread, make_plan(opened, crash, config, findings)
+    with one_transaction(engine):
+        for thread, crash in with_crashes(threads, config, parser):
+            opened = as_opened(thread)
+            as_of = thread.created_at or _BEFORE_ANY_CLOSING
+            findings = index.find(repository_id, opened, crash, config, as_of=as_of)
+            index.put(repository_id, thread, crash, config, human_labels=thread.labels)
+            yield thread, make_plan(opened, crash, config, findings)
 
 
 @contextmanager
@@ -51,3 +52,30 @@ def scratch_database() -> Iterator[sa.Engine]:
         yield engine
     finally:
         engine.dispose()
+
+
+@contextmanager
+def one_transaction(engine: sa.Engine) -> Iterator[None]:
+    """Merge all transactions on a scratch database, and leave those on any other alone.
+
+    Each commit would walk the cache's dirty pages, which soon costs more than the indexing.
+    """
+    if not isinstance(engine.pool, sa.StaticPool):
+        yield
+        return
+    with engine.connect() as borrowed:
+        connection = borrowed.connection.driver_connection
+    assert isinstance(connection, sqlite3.Connection)
+    connection.execute("BEGIN")
+    connection.set_authorizer(_ignore_transactions)
+    try:
+        yield
+    finally:
+        # A replay that was abandoned gets here after its database has been closed.
+        with suppress(sqlite3.ProgrammingError):
+            connection.set_authorizer(None)
+            connection.commit()
+
+
+def _ignore_transactions(action: int, *_details: str | None) -> int:
+    return sqlite3.SQLITE_IGNORE if action == sqlite3.SQLITE_TRANSACTION else sqlite3.SQLITE_OK

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from bot.reconcile.replay import REPOSITORY_ID, scratch_database
+from bot.reconcile.replay import REPOSITORY_ID, one_transaction, scratch_database
 from bot.reconcile.replay_export import export_records, open_export
 from bot.store.index import CrashIndex
 from bot.triage.config import parse_config
@@ -56,7 +56,12 @@ def read_examples(path: Path) -> list[Example]:
         found = (Answer.model_validate(record.fields) for record in export_records(file))
         answers = {answer.number: answer for answer in found}
     examples, groups = [], set()
-    with path.open("rb") as file, open_export(file) as export, scratch_database() as engine:
+    with (
+        path.open("rb") as file,
+        open_export(file) as export,
+        scratch_database() as engine,
+        one_transaction(engine),
+    ):
         index = CrashIndex(engine)
         for position, thread in enumerate(export):
             answer, crash = answers[thread.number], read_crash(thread, _CONFIG)

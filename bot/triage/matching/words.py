@@ -1,5 +1,6 @@
 """Turn text into terms: small integers that stand for words, frames and places."""
 
+import unicodedata
 import zlib
 from collections.abc import Iterable
 from functools import cache, lru_cache
@@ -25,7 +26,7 @@ def term(space: str, text: str) -> int:
 
 def tokens(text: str) -> list[str]:
     """Words, numbers and identifiers, as they are spelled."""
-    return encode(text).translate(_SEPARATORS).decode().split()
+    return encode(unicodedata.normalize("NFC", text)).translate(_SEPARATORS).decode().split()
 
 
 # Cached because an issue is indexed and then looked up.
