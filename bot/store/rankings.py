@@ -145,7 +145,7 @@ class Rankings:
 
     def _groups(self, *columns: sa.ColumnElement[Any]) -> sa.Select[Any]:
         query = sa.select(*columns).where(self._crashes).group_by(issues.c.group_key)
-        return query.having(self._window.reports() > 0)
+        return query.having(self._window.reports() > 0) if self._window.since else query
 
 
 def crashes_by_repository(engine: sa.Engine, repository_ids: Collection[int]) -> dict[int, int]:

@@ -1,6 +1,7 @@
 """The repositories, each one's top crashes, search, and a page for each crash group."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, time, timedelta
 from functools import partial
 from http import HTTPStatus
@@ -42,18 +43,23 @@ def overview(repository_id: int) -> str:
     period, view = choice("days", PERIODS), View(choice("show", list(View)))
     since = None if period == "all" else _midnight(scope.now - timedelta(days=int(period) - 1))
     rankings, axis = scope.rankings(since), _axis(scope, since)
-    page = paged(partial(rankings.top, view))
+    # The totals and the ranking each read every crash, so they do it side by side.
+    with ThreadPoolExecutor(1) as helper:
+        totals = helper.submit(rankings.totals)
+        counts = helper.submit(scope.trends.overall, axis.edges) if axis else None
+        page = paged(partial(rankings.top, view))
+        trends = _trends(scope, page.rows, axis)
     return scope.render(
         "overview",
         periods=PERIODS,
         period=period,
         view=view,
-        totals=rankings.totals(),
+        totals=totals.result(),
         axis=axis,
-        counts=axis and scope.trends.overall(axis.edges),
+        counts=counts and counts.result(),
         page=page,
         faces=scope.browser.issues(group.first for group in page.rows),
-        trends=_trends(scope, page.rows, axis),
+        trends=trends,
     )
 
 
