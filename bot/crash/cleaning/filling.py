@@ -17,8 +17,10 @@ _OWN_LINE = Pattern(
     r"[|#=*`>-]|\d+[.:]?\s+[A-Za-z#]|\(\w+\) |[A-Z][\w ]{2,24}:(?: |$)|(?:READ|WRITE) of "
     r"|[\w.$]+(?:Error|Exception)\b"
 )
-# A ruler, or the place that ends a frame in Go and GCC.
-_COMPLETE = Pattern(r"(?:---|===)$|^\s*\S+:\d+(?: \+0x\w+)?(?: [fsp][pc]=0x\w+)*$")
+# A ruler, a terminal's padding, a full stop, or the place that ends a frame.
+_COMPLETE = Pattern(
+    r"(?:---|===|  |[a-z]\.|(?:^\s*| at )\S+:\d+(?: \+0x\w+)?(?: [fsp][pc]=0x\w+)*)$"
+)
 _FRAME_STUB = Pattern(r'\s*File "[^"]+",(?: line)?$')
 
 

@@ -74,7 +74,9 @@ def _proof_needed(width: int) -> int:
 
 
 def _is_row(line: str, following: str) -> bool:
-    """Whether `line` has its length by design: a ruler, or a row above one like it."""
+    """Whether `line` has its length by design: a ruler, a box's side or a row above one like it."""
+    if "\u2500" <= line.rstrip()[-1:] <= "\u257f":
+        return True
     if line[:3] == following[:3] or len(set(line.rstrip()[-3:])) == 1:
         return True
     columns = [index for index, character in enumerate(line) if character in " ="]
