@@ -118,7 +118,7 @@ def open_export(file: BinaryIO) -> Iterator[Export]:
 def export_records(file: BinaryIO) -> Iterator[Record]:
     """The records of an export, gzipped or not, in any encoding that JSON allows."""
     try:
-        buffered: Any = io.BufferedReader(file)  # type: ignore[type-var]
+        buffered: Any = io.BufferedReader(file)
         if buffered.peek(2).startswith(b"\x1f\x8b"):
             buffered = gzip.GzipFile(fileobj=buffered)
         encoding = json.detect_encoding(buffered.peek(4)[:4])

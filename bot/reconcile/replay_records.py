@@ -59,7 +59,6 @@ class _Reader:
         self._at += count
 
     def take_object(self) -> dict[str, Any]:
-        fields: dict[str, Any]
         while True:
             try:
                 fields, end = _DECODER.raw_decode(self._text, self._at)
@@ -77,7 +76,7 @@ class _Reader:
                     ) from None
         self.advance(end - self._at)
         self._record += 1
-        return fields
+        return dict(fields)
 
     def _read_more(self) -> bool:
         rest = self._text[self._at :]
