@@ -67,6 +67,7 @@ def demangle(name: str) -> str:
 
 def _native(name: str) -> str:
     """C, C++, Rust, Swift and Objective-C, which share stacks."""
+    name = name.removeprefix("::")  # LLDB's mark of a function with C linkage.
     if "::h" not in name and "::_" not in name and _PLAIN.fullmatch(name):
         return name
     if name.endswith(_VERBATIM_ENDS) or name.startswith("Swift runtime failure"):
@@ -111,8 +112,13 @@ def _bare_name(name: str) -> str:
     atoms: list[str] = []
     if "operator" in name or "anonymous" in name or "->" in name or "<lambda_" in name:
         name = _ATOM.sub(lambda found: _hide(found[0], atoms), name)
-    name = _outside("<>", name).replace("::::", "::").removesuffix("::")
+    if name.count("(") > name.count(")"):
+        name = _outside("<>", name)
+    # Paired round brackets go first: a comparison in a template argument is in them, or spaced.
     name = _outside("()", name, "\x01")
+    for comparison in (" < ", " <= ", " << ", " >= ", "\x01 > \x01", "\x01<\x01", "\x01<=\x01"):
+        name = name.replace(comparison, " ")
+    name = _outside("<>", name).replace("::::", "::").removesuffix("::")
     for qualifier in (" const::", " const&::", " &&::"):
         name = name.replace("\x01" + qualifier, "::")
     head = name.replace("\x01::", "::").replace("\x01#", "#").replace("decltype \x01", "")

@@ -6,6 +6,11 @@ from bot.crash.symbols import demangle, normalize
 
 NATIVE = {
     "main": "main",
+    "::shop_add(int)": "shop_add",
+    "std::enable_if<((sizeof (long))>(4)), void>::type shop::put<long>(long)": "shop::put",
+    "std::enable_if<(sizeof (long)) > (4), void>::type shop::put<long>(long)": "shop::put",
+    "std::enable_if<N < 4, void>::type shop::put<3>(long)": "shop::put",
+    "shop::Row<(3 > 2)>::put(long)": "shop::Row::put",
     "_ZN4shop4Cart3addEi": "shop::Cart::add",
     "__ZN4shop4Cart3addEi": "shop::Cart::add",
     "_ZN4shop4CartIiE3addEi.constprop.12": "shop::Cart::add",
