@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from bot.crash.model import DISTANT_SYMBOL, NO_SYMBOL, Frame
+from bot.crash.patterns import Pattern
 from bot.crash.plumbing import Globs, Mode, Rule, rule_for
 from bot.crash.symbols import normalize
 
@@ -15,6 +16,16 @@ _LONGEST_CYCLE = 32
 # A stripped binary's addresses are named after the nearest exported symbol, however far away.
 _HUGE_OFFSET = 20_000
 _SUSPECT_OFFSET = 4096
+
+# A function with such a word at either end of its name, as in `db_abort` or `ThrowIfFailed`.
+_DEATH = "abort|assert|bug|crash|die|fatal|panic|throw|unreachable"
+_DYING_NAME = Pattern(
+    rf"(?:^|::)_*(?i:{_DEATH})(?:[A-Z_]\w*)?$|(?:_(?i:{_DEATH})|[a-z](?:{_DEATH.title()}))$"
+    # A fatal log message aborts as it is destroyed.
+    r"|::~\w*(?:Log|LogMessage\w*|Fatal\w*)$"
+)
+_HELPER = Rule("error reporting")
+_DYING_REASONS = ("abort", "exception handling", _HELPER.reason)
 
 _CONFIGURED = Rule("configured as plumbing")
 _UNNAMED = Rule(NO_SYMBOL)
@@ -31,6 +42,7 @@ def blame(frames: Sequence[Frame], format_key: str, plumbing: tuple[str, ...]) -
         for frame, name in zip(frames, names, strict=True)
     ]
     _extend_boundary(rules)
+    _skip_dying_helpers(rules, names)
     if None not in rules and not _hides_culprit(rules):
         rules = [None if rule and rule.mode is Mode.LIBRARY else rule for rule in rules]
     blamed = [
@@ -83,6 +95,17 @@ def _extend_boundary(rules: list[Rule | None]) -> None:
             boundary = rule
         elif boundary and (rule in (None, _UNNAMED, _FAR) or (rule and rule.mode is Mode.LIBRARY)):
             rules[index] = Rule(boundary.reason)
+
+
+def _skip_dying_helpers(rules: list[Rule | None], names: Sequence[str | None]) -> None:
+    """A name alone proves little, but `db_abort` calling `abort` only reports its caller's bug."""
+    for index, name in enumerate(names):
+        if rules[index]:
+            continue
+        callee = rules[index - 1] if index else None
+        if not (callee and callee.reason in _DYING_REASONS and name and _DYING_NAME.search(name)):
+            return
+        rules[index] = _HELPER
 
 
 def _hides_culprit(rules: Sequence[Rule | None]) -> bool:

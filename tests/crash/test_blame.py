@@ -1,3 +1,5 @@
+import pytest
+
 from bot.crash.blame import MAX_FRAMES, blame
 from bot.crash.model import Fault, Frame
 from bot.crash.signature import signature_of
@@ -106,3 +108,40 @@ def test_without_frames_the_words_decide_but_not_their_values():
 
 def test_two_assertions_in_one_function_differ():
     assert signature("add", assertion="n > 0") != signature("add", assertion="cart != nullptr")
+
+
+@pytest.mark.parametrize(
+    "helpers",
+    [
+        ("abort", "shop_abort"),
+        ("abort", "shop::Log::~CerrLog", "shop::handle_unreachable"),
+        ("__cxa_throw", "shop::ThrowIfFailed"),
+        ("_serverAssert",),
+        ("base::ImmediateCrash", "logging::CheckError::~CheckError"),
+        ("malloc", "_PyMem_RawMalloc", "PyObject_Malloc"),
+        ("QAtomicOps<int>::loadRelaxed", "QString::QString"),
+        ("g_realloc", "g_string_append"),
+    ],
+)
+def test_helpers_pass_the_blame_to_their_caller(helpers):
+    assert kept(blamed(*helpers, "shop::add")) == ["shop::add"]
+
+
+@pytest.mark.parametrize(
+    "callees", [(), ("memcpy",), ("__restore_rt",), ("abort", "__assert_fail")]
+)
+def test_a_name_for_dying_is_blamed_unless_it_calls_abort(callees):
+    assert kept(blamed(*callees, "order_abort", "shop::add"))[0] == "order_abort"
+
+
+@pytest.mark.parametrize(
+    ("format_key", "helper"),
+    [
+        ("go", "example.com/shop.(*shopLogger).Panicf"),
+        ("dotnet", "Shop.Guard.ThrowIfNull"),
+        ("rust", "tokio::runtime::runtime::Runtime::block_on"),
+        ("node", "Napi::Error::ThrowAsJavaScriptException"),
+    ],
+)
+def test_a_runtimes_helpers_pass_the_blame_too(format_key, helper):
+    assert kept(blamed(helper, "add", format_key=format_key)) == ["add"]
