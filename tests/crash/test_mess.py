@@ -107,3 +107,33 @@ def test_wrapping_by_a_mail_client_is_undone_in_any_frame_syntax(case):
 def test_an_address_of_operator_is_no_entity():
     crash = find_crash("shop: a.c:3: run: Assertion `check(&region) && x &lt; 3' failed.")
     assert crash.facts["assertion"] == "check(&region) && x < 3"
+
+
+def test_line_numbers_leave_every_signature_unchanged():
+    def numbered(text):
+        return "".join(f"{n:6}\t{line}\n" for n, line in enumerate(text.splitlines(), 1))
+
+    cases = golden_crashes().items()
+    assert [case for case, (t, crash) in cases if signature(numbered(t)) != crash.signature] == []
+
+
+def test_frame_numbers_before_a_tab_are_no_line_numbers():
+    names = ("total", "checkout", "run")
+    frames = "".join(f"{n}\t Shop \t0x0025b068 {name} + 92\n" for n, name in enumerate(names))
+    assert find_crash(f"Thread 0 Crashed:\n{frames}").top == "total"
+
+
+@pytest.mark.parametrize("case", ["python-chain", "python-group"])
+def test_a_traceback_that_pytest_quotes_keeps_its_cause(case):
+    text, crash = golden_crashes()[case]
+    assert signature("".join(f"E   {line}\n" for line in text.splitlines())) == crash.signature
+
+
+@pytest.mark.parametrize("frame", ["It dies, here is the output: {} Any ideas?", '"{}"'])
+@pytest.mark.parametrize(
+    "case", ["dotnet-assert", "dotnet-overflow", "go-cgo", "go-deadlock", "tombstone-jni-check"]
+)
+def test_a_trace_may_begin_and_end_within_a_sentence(case, frame):
+    text, expected = golden_crashes()[case]
+    crash = find_crash(frame.format(text.strip()))
+    assert (crash.kind, crash.top) == (expected.kind, expected.top)

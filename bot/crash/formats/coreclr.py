@@ -8,6 +8,7 @@ from bot.crash.formats.base import Evidence, Trace
 from bot.crash.formats.dotnet_frames import read_frame
 from bot.crash.formats.exceptions import Thrown
 from bot.crash.formats.runs import (
+    OPENING,
     frame_runs,
     join_message,
     known,
@@ -26,8 +27,9 @@ TRIGGERS = (
 )
 _BANNER = Pattern(
     r"(?m)Assert failure\(PID .*?\): *(?P<assertion>.*)"
-    r"|^(?P<overflow>Stack overflow\.$|Process is terminat\w+ due to StackOverflowException)"
-    r"|^(?P<failfast>Process terminated\.) ?(?P<reason>.*)"
+    rf"|{OPENING}(?P<overflow>Stack overflow\.$"
+    r"|Process is terminat\w+ due to StackOverflowException)"
+    rf"|{OPENING}(?P<failfast>Process terminated\.) ?(?P<reason>.*)"
     r"|^(?P<fatal>Fatal error\.) ?(?P<error>.*)"
     r"|(?P<internal>Internal CLR error\. \(0x|internal error in the \.NET Runtime)"
 )

@@ -27,7 +27,7 @@ _BANNER = Pattern(
 )
 _FRAME = Pattern(r"\d+: (?:0x[0-9a-f]+|[0-9A-F]{8,16})(?:\s+|$)(.*?)\s*(?:\[([^\[\]]+)\])?$")
 _ADDRESSLESS_FRAME = Pattern(r"\d+: (.*?) \[([^\[\]]+)\]$")
-_NODE_FRAME = Pattern(r"(?m)^\d+: (?:0x)?[0-9A-Fa-f]+ (?:node|v8)::|^-+ Native stack trace -")
+_NODE_FRAME = Pattern(r"(?m)^\d+: (?:0x)?[0-9A-Fa-f]+ (?:node|v8)::|-+ Native stack trace -")
 _FAILED_CHECK = Pattern(r"(?:Debug check|Check|Assertion) failed: (.*?)\.?$")
 _MAX_LINES_TO_STACK = 40
 

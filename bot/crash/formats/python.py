@@ -15,7 +15,7 @@ from bot.crash.patterns import Pattern
 _TRACEBACK = "Traceback (most recent call last)"
 _FRAME = Pattern(r"File [\"“](.*?)[\"”], line (\d+|\?+)(?:(,)? in (\S+))?")
 _REPEATS = Pattern(r"\[Previous line repeated (\d{1,9}) more time")
-_GROUP_MARGIN = Pattern(r"(?:[|+](?: +|$))+")
+_MARGIN = Pattern(r"(?:[E|+](?: +|$))+")
 _GROUP_RULE = Pattern(r"(?:\+-)?\+?-{8,}(?: (\d+|\.\.\.) -+)?$")
 _THREAD = Pattern(r"Exception in thread (.+):$")
 _FATAL = Pattern(r"(?:Fatal Python error|Windows fatal exception): (.+)")
@@ -57,8 +57,8 @@ def _is_verdict(lines: Sequence[str], start: int) -> bool:
 
 
 def _without_margin(line: str) -> str:
-    """An exception group is drawn inside a border."""
-    margin = line.startswith(("|", "+")) and _GROUP_MARGIN.match(line)
+    """An exception group is drawn inside a border, and pytest quotes a traceback after `E`."""
+    margin = line.startswith(("|", "+", "E")) and _MARGIN.match(line)
     return line[margin.end() :] if margin else line
 
 

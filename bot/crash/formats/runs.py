@@ -10,6 +10,9 @@ from bot.crash.formats.scanning import find_lines
 from bot.crash.model import Frame
 from bot.crash.patterns import Match, Pattern
 
+OPENING = r'(?:^"?|[a-z]: "?)'
+"""What may precede a line of a report: nothing, a quotation mark, or "Here is the log: "."""
+
 # Wrapping and interleaved output put a few foreign lines between the frames of one stack.
 _MAX_GAP = 4
 _MAX_MESSAGE_LINES = 3

@@ -33,6 +33,8 @@ _FRAME = Pattern(r"(?:(?:Stack )?frame )?#\d+ pc (?:0x)?[0-9a-f]+ ?(\S*) ?")
 _SYMBOLIZED = Pattern(r"(?m)^(#\d\d+) (0x[0-9a-f]{8,16} /(?:data|apex|system|vendor)/\S+)(.*)")
 _NAME_AND_SOURCE = Pattern(r"(?:\(.*?\+\d+\) )?(.+?) (\S+:\d+:\d+)")
 _ROUTINE = Pattern(r"Routine (.+?)(?: (?:at|in) (\S+))?")
+# The offset ends the name, whatever a reporter wrote after it.
+_NAMED = Pattern(r"\((.+?\+\d+)\)")
 _NOTE = Pattern(r" ?\((?:BuildId: \w+|offset 0x[0-9a-f]+|deleted)\)")
 _ABORT = Pattern(r"Abort message: '?(.*?)'?")
 _FACTS = (
@@ -96,6 +98,8 @@ def _frame(line: str) -> Frame | None:
     rest = _NOTE.sub("", line[found.end() :]).strip()
     if routine := _ROUTINE.fullmatch(rest[max(rest.find("Routine "), 0) :]):
         return make_frame(routine[1], module, routine[2])
+    if named := _NAMED.match(rest):
+        return make_frame(named[1], module)
     return make_frame(rest[1:].removesuffix(")") if rest.startswith("(") else "", module)
 
 
