@@ -27,7 +27,9 @@ _OUTPUT = Pattern(
     rf":? \(?(?:(?:4|6|11)\b|{_SIGNAL}|{_DEATH})|\(signal: \d+, {_SIGNAL}|signal: {_DEATH}"
     r"|: segfault at [0-9a-f]+ ip |code=(?:dumped|killed), status=\d+/(?:SEGV|ABRT|BUS|ILL|FPE)"
     r"|\*\*\*Exception: SegFault|\(SEGFAULT\)|(?i:exception code): 0[xX][cC]0000[0-9a-fA-F]{3}"
-    rf"|(?:[Gg]ot a|[Cc]aught signal:?|[Rr]eceived signal:?) (?:\d+ \(?)?{_SIGNAL}"
+    rf"|(?:[Gg]ot a|[Cc]aught signal:?|[Rr]eceived signal:?) (?:\d+ \(?)?(?:{_SIGNAL}|{_DEATH})"
+    rf"|\[BUG\] {_DEATH}|\bCaught {_SIGNAL}|crashed (?:with|by) signal:? (?:4|6|11)\b"
+    r"|Unhandled Exception: EXCEPTION_[A-Z]|Unhandled page fault on \w+ access"
 )
 _EXIT_CODE = Pattern(rf"(?i)(?:code|status|value|returned)[:= ]+['(]?({_CODE})")
 _SIGNAL_NUMBER = Pattern(r"(?i)signal:? \(?(\d+)|status=(\d+)/")
@@ -42,7 +44,7 @@ _ONGOING = r"(?:crashing|seg[ -]?faulting)"
 _MENTION = Pattern(
     r"(?i)crash|seg[ -]?fault|segmentation|segv|sig(?:abrt|bus|ill|fpe)|\bICE|compiler error|core"
     r"|bus error|violation|bad_access|assert|panic|illegal|abort|trap|point exception"
-    r"|exit|return|signal|exception code"
+    r"|exit|return|signal|exception code|page fault"
 )
 _HEADLINE = Pattern(
     rf"(?i)(?:^|[\s\[(:\"'`])(?:{_NOUN}|{_VERB}|{_ONGOING}|panics (?:when|on|with|if|in|during)"

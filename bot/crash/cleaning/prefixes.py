@@ -32,7 +32,8 @@ _COMMON_ANYWHERE = Pattern("(?m)^" + _COMMON.source.replace("[^", r"[^\n"))
 # Tags that tools open their own lines with.
 _OWN_TAG = Pattern(
     r"\[(?:signal |Inline|External Code|Frames |Switching |Current thread|Thread |New |cause\]"
-    r"|Previous line|createdump|recovered|0x[0-9a-f]+\]|\.\.\.|error occurred|Managed to|Native to)"
+    r"|Previous line|createdump|recovered|0x[0-9a-f]+\]|\.\.\.|error occurred|Managed to|Native to"
+    r"|[\d:/.]+:FATAL:)"
 )
 _PYTHON_START = ('File "', "Traceback", "Exception Group")
 _DELIMITERS = (" ", ">", "|", "]", ")", ":")

@@ -36,6 +36,8 @@ _ASSERTIONS = tuple(
         rf"{_PLACE}: (?:libc\+\+ Hardening )?assertion (?P<test>.+) failed: ",
         # glog
         rf"{_PLACE}\] Check failed: (?P<test>.+)",
+        # Chromium
+        r":FATAL:(?P<file>[^\s(]+)\((?P<line>\d+)\)\] Check failed: (?P<test>.+)",
         # GLib
         rf"ERROR:{_PLACE}:(?P<function>.+?): assertion failed:? \((?P<test>.+)\)",
     )
@@ -49,7 +51,7 @@ _HEAP_CHECK = (
 TRIGGERS = (
     r"Assertion(?: failed[:!]| [`'\x{2018}]|.*' failed)",
     r':\d+:.* assertion (?:".*" failed|.* failed: |failed:? \()',
-    r":\d+\] Check failed: ",
+    r"[:(]\d+\)?\] Check failed: ",
     _HEAP_CHECK,
     r"\*\*\* (?:stack smashing|buffer overflow) detected \*\*\*",
     r"malloc: (?:\*\*\* error for object|Heap corruption|Incorrect checksum|Double free)",

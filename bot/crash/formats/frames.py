@@ -201,6 +201,7 @@ def execinfo_frame(line: str) -> Frame | None:
 
 def glog_frame(line: str) -> Frame | None:
     """`@ 0x4f2a name()`, from glog and Abseil, which may add the frame's size."""
+    line = line.removeprefix("PC: ")  # The faulting instruction, which the stack may leave out.
     if not line.startswith("@ 0x"):
         return None
     symbol = line[2:].partition(" ")[2]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.crash import signals
-from bot.crash.formats import assertions
+from bot.crash.formats import assertions, handlers
 from bot.crash.formats.base import Evidence, Format, Trace
 from bot.crash.formats.frames import execinfo_frame, glog_frame, make_frame
 from bot.crash.formats.scanning import Stack, find_stacks, skip_handler, trace_of
@@ -24,11 +24,17 @@ _REACH = 6
 
 def parse(lines: Sequence[str]) -> Iterator[Trace]:
     explained: set[int] = set()
-    for stack in find_stacks(_frame, lines):
-        if len(stack.frames) > 1:
-            trace = _backtrace(lines, stack)
-            explained.add(trace.start)
-            yield trace
+    headed = list(handlers.find_handler_stacks(lines))
+    taken = {index for _, stack in headed for index in range(stack.start, stack.end)}
+    bare = [
+        ("glibc", stack)
+        for stack in find_stacks(_frame, lines)
+        if len(stack.frames) > 1 and stack.start not in taken
+    ]
+    for key, stack in headed + bare:
+        trace = _backtrace(key, lines, stack, is_headed=stack.start in taken)
+        explained.add(trace.start)
+        yield trace
     for words in assertions.find_last_words(lines):
         if words.start not in explained:
             trace = trace_of("glibc", None, Evidence.ERROR, words.start, words.end)
@@ -45,15 +51,20 @@ def _frame(line: str) -> Frame | None:
     return execinfo_frame(line) or glog_frame(line)
 
 
-def _backtrace(lines: Sequence[str], stack: Stack) -> Trace:
+def _backtrace(key: str, lines: Sequence[str], stack: Stack, *, is_headed: bool) -> Trace:
     reach = max(stack.start - _REACH, 0)
-    trace = trace_of("glibc", None, Evidence.FRAMES, stack.start, stack.end)
-    for index in reversed(range(reach, stack.start)):
+    trace = trace_of(key, None, Evidence.FRAMES, stack.start, stack.end)
+    nearby = list(reversed(range(reach, stack.start)))
+    if is_headed:  # The heading may name the signal, and so may the line below the frames.
+        nearby = [stack.start, *nearby, *range(stack.end, len(lines))[:1]]
+    for index in nearby:
         number = _SIGNAL_NUMBER.search(lines[index])
         if cause := signals.from_text(lines[index]) or (
             number and signals.from_number(int(number[1]))
         ):
-            trace = trace_of("glibc", cause, Evidence.ERROR, index, stack.end)
+            trace = trace_of(
+                key, cause, Evidence.ERROR, min(index, stack.start), max(index + 1, stack.end)
+            )
             break
     trace.frames = skip_handler(stack.frames)
     assertions.explain_abort(trace, lines, reach, stack.start)
@@ -62,4 +73,4 @@ def _backtrace(lines: Sequence[str], stack: Stack) -> Trace:
     return trace
 
 
-FORMAT = Format((*assertions.TRIGGERS, _FRAME, _GLOG, _SWIFT), parse)
+FORMAT = Format((*assertions.TRIGGERS, *handlers.TRIGGERS, _FRAME, _GLOG, _SWIFT), parse)
