@@ -1,4 +1,4 @@
-"""The few parts of GitHub's web site that matter to an App: uploads, registering, installing."""
+"""The few parts of GitHub's web site that matter here: issues, uploads and an App's setup."""
 
 import json
 import re
@@ -31,7 +31,20 @@ class Site:
             web.post("/organizations/{organization}/settings/apps/new", self._register),
             web.get("/github-apps/{slug}/installations/new", self._offer_installation),
             web.post("/github-apps/{slug}/installations/new", self._install),
+            web.get("/{owner}/{name}/issues/{number:[0-9]+}", self._show_issue),
         ]
+
+    async def _show_issue(self, request: web.Request) -> web.Response:
+        """As plain text, so that the links on the demo's dashboard lead somewhere."""
+        place = request.match_info
+        repository = self._world.names.get(f"{place['owner']}/{place['name']}".casefold())
+        issue = repository.issues.get(int(place["number"])) if repository else None
+        if issue is None:
+            raise web.HTTPNotFound
+        heading = f"#{issue.number} {issue.title} ({issue.state})\n{', '.join(issue.label_names)}"
+        posts = [(issue.user, issue.body), *((each.user, each.body) for each in issue.comments)]
+        texts = (f"--- {user.login} wrote:\n\n{body or ''}" for user, body in posts)
+        return web.Response(text="\n\n".join([heading, *texts]))
 
     async def _locate_upload(self, request: web.Request) -> web.Response:
         upload = self._world.uploads.get(int(request.match_info["id"]))

@@ -1,5 +1,6 @@
 import github
 import pytest
+import requests
 
 from tests.support.github import days_ago
 
@@ -155,3 +156,12 @@ def test_files_are_served(repository, reporter):
 
     assert reporter.get_contents(".github/crashbot.yml").decoded_content == b"extends: llvm\n" * 20
     assert [entry.name for entry in reporter.get_contents(".github")] == ["crashbot.yml"]
+
+
+def test_an_issues_address_shows_its_thread(reporter):
+    issue = reporter.create_issue("It crashes", "<b>Every</b> time")
+    issue.create_comment("Still does")
+    page = requests.get(issue.html_url, timeout=30)
+    assert page.headers["content-type"].startswith("text/plain")
+    assert "<b>Every</b> time" in page.text
+    assert "Still does" in page.text
