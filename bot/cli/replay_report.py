@@ -37,8 +37,8 @@ def report(summary: Summary, groups: Sequence[CrashGroup]) -> Iterator[Renderabl
         if counts:
             yield _counts(title, counts.most_common(ROWS))
     for kind, sample in sorted(summary.samples.items()):
-        title = _inert(f"{kind}: #{sample.number} {sample.title}")
-        yield Panel(_inert(sample.comment.removeprefix(MARKER).strip()), title=title)
+        heading = _inert(f"{kind}: #{sample.number} {sample.title}")
+        yield Panel(_inert(sample.comment.removeprefix(MARKER).strip()), title=heading)
 
 
 def _counts(title: str, counts: Iterable[tuple[str, int]]) -> Table:
