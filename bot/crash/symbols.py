@@ -118,6 +118,8 @@ def _bare_name(name: str) -> str:
     name = _outside("()", name, "\x01")
     for comparison in (" < ", " <= ", " << ", " >= ", "\x01 > \x01", "\x01<\x01", "\x01<=\x01"):
         name = name.replace(comparison, " ")
+    # Old demanglers leave `(3)>(2)` bare, and only the count tells it from `f<void (int)>(int)`.
+    name = name.replace("\x01>\x01", " ", max(name.count(">") - name.count("<"), 0))
     name = _outside("<>", name).replace("::::", "::").removesuffix("::")
     for qualifier in (" const::", " const&::", " &&::"):
         name = name.replace("\x01" + qualifier, "::")

@@ -120,6 +120,11 @@ def test_two_assertions_in_one_function_differ():
         ("base::ImmediateCrash", "logging::CheckError::~CheckError"),
         ("malloc", "_PyMem_RawMalloc", "PyObject_Malloc"),
         ("QAtomicOps<int>::loadRelaxed", "QString::QString"),
+        ("read_iovec", "sendmsg"),
+        ("__dynamic_cast",),
+        ("thr_kill", "__free"),
+        ("g_type_check_instance_is_a", "g_object_unref"),
+        (Frame("is_dst", "dl-load.c", 216), "dlopen"),
         ("g_realloc", "g_string_append"),
     ],
 )

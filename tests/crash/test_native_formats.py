@@ -153,3 +153,12 @@ def test_valgrind_blames_the_caller_of_a_system_call():
         "==411==    by 0x10B5C9: save_log (log.c:12)\n"
     )
     assert crash.top == "save_log"
+
+
+def test_the_breakpoint_of_a_failed_heap_check_is_a_crash():
+    crash = find_crash(
+        "(1a2b.3c4d): Break instruction exception - code 80000003 (first chance)\n"
+        "00 000000d1`1a2b3c40 00007ffb`1a2b3c4d ntdll!RtlReportCriticalFailure+0x56\n"
+        "01 000000d1`1a2b3c70 00007ffb`1a2b3c7d kiln!Door::close+0x1b\n"
+    )
+    assert (crash.format, crash.top) == ("windbg", "Door::close")

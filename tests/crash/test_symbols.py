@@ -6,6 +6,7 @@ from bot.crash.symbols import demangle, normalize
 
 NATIVE = {
     "main": "main",
+    "shop::Row<(3)>(2)> shop::put<void (int)>(long)": "shop::put",
     "::shop_add(int)": "shop_add",
     "std::enable_if<((sizeof (long))>(4)), void>::type shop::put<long>(long)": "shop::put",
     "std::enable_if<(sizeof (long)) > (4), void>::type shop::put<long>(long)": "shop::put",
