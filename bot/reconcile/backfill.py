@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from bot.github import Client
 from bot.github.attachments import AttachmentFetcher
-from bot.github.errors import Gone, Invalid, Moved, NotFound, RetryLater
+from bot.github.errors import Gone, Invalid, Moved, NotFound, RetryLater, Unavailable
 from bot.github.replies import seconds_until_reset
 from bot.reconcile.backfill_cursor import Cursor, Phase
 from bot.reconcile.lifecycle import forget_issue
@@ -82,8 +82,13 @@ class Backfill:
         cursor = await self._stored_cursor()
         if cursor.phase is Phase.DONE:
             cursor = cursor.next_run()
+        before = cursor.model_copy(deep=True)
         try:
             await self._advance(cursor, seconds, math.inf)
+        except Unavailable:
+            # A long history meets many stray errors, which must not add up to a parked job.
+            if cursor == before:
+                raise
         finally:
             await asyncio.to_thread(self._save, cursor)
         return Progress(cursor.phase, cursor.highest - cursor.reached, cursor.highest)

@@ -100,12 +100,19 @@ def test_a_second_run_reads_only_what_changed(bot, sandbox):
 def test_an_interrupted_run_resumes_at_the_issue_where_it_stopped(bot, sandbox):
     for _ in range(5):
         sandbox.actor("stranger", at=days_ago(9)).comment(old_issue(bot), "Same here.")
-    sandbox.faults.fail("GET", "/issues/3/comments$", status=502, times=2)
+    sandbox.faults.fail("GET", "/issues/3/comments$", status=502, times=4)
     with pytest.raises(Unavailable):
         backfill(bot)
     sandbox.requests.clear()
     backfill(bot)
     assert threads_read(sandbox) == [3, 2, 1]
+
+
+def test_an_error_is_no_failure_in_a_slice_that_got_further(bot, sandbox):
+    for number in range(1, 4):
+        sandbox.actor("stranger", at=days_ago(9)).comment(old_issue(bot), sanitizer_report())
+        sandbox.faults.fail("GET", f"/issues/{number}/comments$", status=502, times=2)
+    assert [row.format for row in backfill(bot).values()] == ["asan"] * 3
 
 
 def test_part_of_the_quota_is_left_for_new_issues(bot, sandbox):
