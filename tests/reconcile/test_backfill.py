@@ -110,7 +110,7 @@ def test_an_interrupted_run_resumes_at_the_issue_where_it_stopped(bot, sandbox):
 
 def test_an_error_is_no_failure_in_a_slice_that_got_further(bot, sandbox):
     for number in range(1, 4):
-        sandbox.actor("stranger", at=days_ago(9)).comment(old_issue(bot), sanitizer_report())
+        sandbox.actor("reporter", at=days_ago(9)).comment(old_issue(bot), sanitizer_report())
         sandbox.faults.fail("GET", f"/issues/{number}/comments$", status=502, times=2)
     assert [row.format for row in backfill(bot).values()] == ["asan"] * 3
 
