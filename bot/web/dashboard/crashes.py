@@ -1,7 +1,6 @@
 """The repositories, each one's top crashes, search, and a page for each crash group."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, time, timedelta
 from functools import partial
 from http import HTTPStatus
@@ -43,23 +42,18 @@ def overview(repository_id: int) -> str:
     period, view = choice("days", PERIODS), View(choice("show", list(View)))
     since = None if period == "all" else _midnight(scope.now - timedelta(days=int(period) - 1))
     rankings, axis = scope.rankings(since), _axis(scope, since)
-    # The totals and the ranking each read every crash, so they do it side by side.
-    with ThreadPoolExecutor(1) as helper:
-        totals = helper.submit(rankings.totals)
-        counts = helper.submit(scope.trends.overall, axis.edges) if axis else None
-        page = paged(partial(rankings.top, view))
-        trends = _trends(scope, page.rows, axis)
+    page = paged(partial(rankings.top, view))
     return scope.render(
         "overview",
         periods=PERIODS,
         period=period,
         view=view,
-        totals=totals.result(),
+        totals=rankings.totals(),
         axis=axis,
-        counts=counts and counts.result(),
+        counts=scope.trends.overall(axis.edges) if axis else None,
         page=page,
         faces=scope.browser.issues(group.first for group in page.rows),
-        trends=trends,
+        trends=_trends(scope, page.rows, axis),
     )
 
 
