@@ -137,8 +137,9 @@ def test_a_database_outage_gets_503_and_loses_nothing(any_deployment, sandbox, r
             if url.startswith("postgres"):
                 assert fetch(f"{server.url}/healthz")[0] == 503
         wait_until(lambda: is_triaged(under_way) and is_triaged(refused), "both issues")
+        # The refused one may run too, if its write went through as the database came back.
         wait_until(
-            lambda: deliveries_done(any_deployment) == deliveries_accepted(sandbox),
+            lambda: deliveries_done(any_deployment) >= deliveries_accepted(sandbox),
             "the accepted delivery",
         )
         assert fetch(f"{server.url}/healthz")[0] == 200
