@@ -17,7 +17,8 @@ from bot.github.errors import Gone, Invalid, Moved, NotFound, RetryLater, Unavai
 from bot.github.replies import seconds_until_reset
 from bot.reconcile.backfill_cursor import Cursor, Phase
 from bot.reconcile.lifecycle import forget_issue
-from bot.reconcile.listings import duplicate_marks, issue_page, newest_change
+from bot.reconcile.listings import issue_page, newest_change
+from bot.reconcile.marks import duplicate_marks
 from bot.reconcile.payloads import Json, is_pull_request
 from bot.reconcile.projects import Project, Projects
 from bot.reconcile.reader import Reader

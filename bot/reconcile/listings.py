@@ -3,22 +3,11 @@
 from datetime import UTC, datetime
 
 from bot.github import Client
-from bot.github.errors import Forbidden, Gone, Invalid, NotFound
+from bot.github.errors import Gone
 from bot.github.replies import Page
 from bot.reconcile.payloads import is_pull_request, time_from
 
 _ISSUES = "/repos/{+repo}/issues?state=all&direction=desc{&sort,per_page,since}"
-_CLOSED_ISSUES = """
-query($owner: String!, $name: String!, $after: String) {
-  repository(owner: $owner, name: $name) {
-    issues(
-      first: 100, after: $after, states: CLOSED, orderBy: {field: UPDATED_AT, direction: DESC}
-    ) {
-      pageInfo { hasNextPage endCursor }
-      nodes { number updatedAt duplicateOf { number repository { nameWithOwner } } }
-    }
-  }
-}"""
 
 
 async def issue_page(
@@ -54,26 +43,3 @@ async def changes_since(client: Client, name: str, since: datetime) -> list[tupl
                 changes.setdefault(issue["number"], time_from(issue["updated_at"]))
         if not (url := page.next_url):
             return sorted((at, number) for number, at in changes.items())
-
-
-async def duplicate_marks(
-    client: Client, name: str, since: datetime | None, after: str | None
-) -> tuple[dict[int, int], str | None]:
-    """A page of GitHub's own marks within the repository, and the cursor of the next page."""
-    owner, repository = name.split("/")
-    try:
-        data = await client.graphql(_CLOSED_ISSUES, owner=owner, name=repository, after=after)
-    except (NotFound, Forbidden, Invalid):  # No GraphQL, or one that lacks the field.
-        return {}, None
-    if not data["repository"]:
-        return {}, None
-    issues = data["repository"]["issues"]
-    nodes = [node for node in issues["nodes"] if node]
-    recent = [node for node in nodes if not since or time_from(node["updatedAt"]) >= since]
-    marks = {
-        node["number"]: original["number"]
-        for node in recent
-        if (original := node["duplicateOf"]) and original["repository"]["nameWithOwner"] == name
-    }
-    has_more = issues["pageInfo"]["hasNextPage"] and len(recent) == len(nodes)
-    return marks, issues["pageInfo"]["endCursor"] if has_more else None

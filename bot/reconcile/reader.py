@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from bot.github import Client
-from bot.github.errors import Forbidden, Gone, Invalid, Moved, NotFound
+from bot.github.errors import Forbidden, Gone, Moved, NotFound
+from bot.reconcile.marks import duplicate_mark
 from bot.reconcile.payloads import Json, comments_from, events_from
 from bot.reconcile.projects import Project
 from bot.triage.commands.history import Event
@@ -15,12 +16,6 @@ log = logging.getLogger(__name__)
 
 ISSUE = "/repos/{+repo}/issues/{number}"
 REACTIONS = "/repos/{+repo}/issues/comments/{comment}/reactions"
-_DUPLICATE_OF = """
-query($owner: String!, $name: String!, $number: Int!) {
-  repository(owner: $owner, name: $name) {
-    issue(number: $number) { duplicateOf { number repository { nameWithOwner } } }
-  }
-}"""
 
 
 class Reader:
@@ -76,17 +71,7 @@ class Reader:
 
     async def native_original(self) -> int | None:
         """The issue of this repository that GitHub marks this one a duplicate of, if it says."""
-        owner, name = self.project.name.split("/")
-        try:
-            data = await self.client.graphql(
-                _DUPLICATE_OF, owner=owner, name=name, number=self.number
-            )
-        except (NotFound, Forbidden, Invalid):  # No GraphQL, or one that lacks the field.
-            return None
-        original = ((data["repository"] or {}).get("issue") or {}).get("duplicateOf")
-        if original and original["repository"]["nameWithOwner"] == self.project.name:
-            return int(original["number"])
-        return None
+        return await duplicate_mark(self.client, self.project.name, self.number)
 
     async def _may_triage(self, login: str) -> bool:
         try:
