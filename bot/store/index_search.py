@@ -8,14 +8,14 @@ import sqlalchemy as sa
 
 from bot.store import index_groups as groups
 from bot.store.index_entries import stored_report
-from bot.store.index_tables import REPORT_OF_ISSUE, issues, reports
+from bot.store.index_tables import REPORT_OF_ISSUE, issues, postings, reports
 from bot.store.index_terms import Postings
 from bot.triage.findings import Match
 from bot.triage.matching.evidence import Strength, evidence
 from bot.triage.matching.labels import Ballot
 from bot.triage.matching.model import Model
 from bot.triage.matching.profile import Profile
-from bot.triage.matching.ranking import Comparison, compare, rank, reason, verdict
+from bot.triage.matching.ranking import Comparison, compare, confidence, rank, reason, verdict
 from bot.triage.matching.rarity import Rarity
 from bot.triage.matching.reports import Candidate, Subject
 
@@ -40,18 +40,21 @@ _ROWS = (
 )
 
 
-def _newest(limit: int, *conditions: sa.ColumnElement[bool]) -> sa.Select[int]:
-    between = issues.c.number > sa.bindparam("after"), issues.c.number < sa.bindparam("before")
-    newest = sa.select(issues.c.number).where(_OF_REPOSITORY, *between, *conditions)
-    return sa.select(newest.order_by(issues.c.number.desc()).limit(limit).subquery())
+def _newest(limit: int, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> sa.Select[int]:
+    number, of_repository = table.c.number, table.c.repository_id == sa.bindparam("repository")
+    between = number > sa.bindparam("after"), number < sa.bindparam("before")
+    newest = sa.select(number).where(of_repository, *between, *conditions)
+    return sa.select(newest.order_by(number.desc()).limit(limit).subquery())
 
 
-_NEWEST = _newest(1)
+_NEWEST = _newest(1, issues)
 
-# A crash reported thousands of times has no rare term left, and a vague report finds its
-# duplicate mostly by time. The postings would miss both.
+# A crash reported thousands of times has no rare term left, nor has a message of everyday words,
+# and a vague report finds its duplicate mostly by time. The rare terms would miss all three.
 _TWINS_AND_NEIGHBOURS = sa.union_all(
-    _newest(3, issues.c.signature == sa.bindparam("signature")), _newest(3)
+    _newest(3, issues, issues.c.signature == sa.bindparam("signature")),
+    _newest(3, postings, postings.c.term == sa.bindparam("message")),
+    _newest(3, issues),
 )
 
 
@@ -98,8 +101,9 @@ class Search:
             lineage = self._lineage(comparison.candidate.number)
             if seen.isdisjoint(lineage):
                 seen.update(lineage)
-                score = min(score, round(model.confidence.probability(comparison.signals), 4))
-                yield self._match(comparison, self._original(lineage), score, model)
+                match = self._match(comparison, self._original(lineage), score, model)
+                score = match.score
+                yield match
 
     def ballot(self, comparisons: list[Comparison]) -> Ballot:
         wanted = self._subject.profile.label_terms
@@ -127,10 +131,14 @@ class Search:
         numbers = self._postings.nearest(
             self._connection, self._repository_id, weights, (after, before), CANDIDATES
         )
-        values = {"after": after, "before": before, "signature": self._subject.crash.signature}
-        numbers += self._connection.scalars(
-            _TWINS_AND_NEIGHBOURS, values | {"repository": self._repository_id}
-        ).all()
+        values = {
+            "repository": self._repository_id,
+            "after": after,
+            "before": before,
+            "signature": self._subject.crash.signature,
+            "message": self._subject.profile.message_term,
+        }
+        numbers += self._connection.scalars(_TWINS_AND_NEIGHBOURS, values).all()
         candidates = [
             Candidate(
                 number, title, Profile.from_bytes(profile), opened, self._known(closed), labels
@@ -158,7 +166,7 @@ class Search:
         rows, limit = map(self._rows.get, lineage), self._subject.thread.number
         return next(row for row in rows if row and row.number < limit and not row.ignored)
 
-    def _match(self, comparison: Comparison, original: _Row, score: float, model: Model) -> Match:
+    def _match(self, comparison: Comparison, original: _Row, ceiling: float, model: Model) -> Match:
         found = evidence(self._subject, comparison.candidate, self.rarity)
         decided = verdict(found, comparison.signals, model)
         why = reason(found, comparison.signals, decided)
@@ -168,7 +176,7 @@ class Search:
         return Match(
             original.number,
             original.title,
-            score,
+            min(ceiling, round(confidence(found, comparison.signals, model), 4)),
             decided,
             why,
             closed,

@@ -7,7 +7,7 @@ from statistics import fmean
 from bot.triage.findings import Verdict
 from bot.triage.matching import labels
 from bot.triage.matching.model import Model
-from bot.triage.matching.ranking import verdict
+from bot.triage.matching.ranking import confidence, verdict
 from scripts.fit_matching.examples import Example
 
 FIGURES = (
@@ -35,7 +35,7 @@ def measure(examples: Iterable[Example], model: Model) -> Tally:
             tally["likely_marked"].append(is_right)
         tally["related"].append(Verdict.RELATED in verdicts and Verdict.LIKELY not in verdicts)
         if pairs and (example.is_duplicate or not is_right):
-            best.append((model.confidence.probability(pairs[0].signals), is_right))
+            best.append((confidence(pairs[0].evidence, pairs[0].signals, model), is_right))
         if example.is_label_hidden and example.answer.components:
             label = labels.choose(example.ballot, model)
             tally["label_coverage"].append(label is not None)

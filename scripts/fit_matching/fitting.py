@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from bot.triage.matching.labels import LabelSignals
 from bot.triage.matching.model import Linear, Model
+from bot.triage.matching.ranking import ConfidenceSignals
 from bot.triage.matching.signals import Signals
 from scripts.fit_matching.examples import Example
 
@@ -21,13 +22,15 @@ Option = tuple[Sequence[float], bool]
 def fit(examples: Sequence[Example]) -> Model:
     choices = [[(pair.signals, pair.is_marked) for pair in each.pairs] for each in examples]
     rank = _fit_choice([c for c in choices if any(marked for _, marked in c)], Signals._fields)
-    best = [max(choice, key=lambda option: rank.score(option[0])) for choice in choices if choice]
+    firsts = [max(e.pairs, key=lambda p: rank.score(p.signals)) for e in examples if e.pairs]
+    links = [(ConfidenceSignals.of(p.evidence, p.signals, rank), p.is_marked) for p in firsts]
     labels = [
         (signals, label in example.answer.components)
         for example in examples
         for label, signals in example.ballot.items()
     ]
-    return Model(rank, _fit_odds(best, Signals._fields), _fit_odds(labels, LabelSignals._fields))
+    confidence = _fit_odds(links, ConfidenceSignals._fields)
+    return Model(rank, confidence, _fit_odds(labels, LabelSignals._fields))
 
 
 def _fit_choice(choices: Sequence[Sequence[Option]], names: Sequence[str]) -> Linear:

@@ -206,6 +206,15 @@ def test_a_crash_reported_more_often_than_a_lookup_reads_is_still_found(tracker,
     assert LIKELY in tracker.verdicts(gdb(*GLYPH)).values()
 
 
+def test_a_message_of_everyday_words_finds_its_earlier_report(tracker, monkeypatch):
+    monkeypatch.setattr("bot.triage.matching.rarity.POSTINGS_BUDGET", 0)
+    panic = "thread 'main' panicked at src/scope.rs:9:5:\nno slot for this local {}\n"
+    tracker.file(1, panic.format(28) + "stack backtrace:\n   0: ink::scope::slot\n")
+    for number in range(2, 8):
+        tracker.file(number, gdb(*SOCKET))
+    assert tracker.find(panic.format(31)).matches[0].number == 1
+
+
 def test_new_settings_reindex_in_slices_and_keep_decisions(tracker, engine):
     def fill(tracker):
         tracker.file(

@@ -12,7 +12,7 @@ from bot.crash.model import Fault
 from bot.triage import wildcards
 from bot.triage.escape import shorten
 from bot.triage.matching import traits
-from bot.triage.matching.profile import Profile
+from bot.triage.matching.profile import MESSAGE_START, Profile
 from bot.triage.matching.rarity import Rarity
 from bot.triage.matching.reports import Candidate, Subject
 from bot.triage.matching.words import DATA_DIR, telling_words, term, word_terms
@@ -162,7 +162,8 @@ def _same_message(ours: Profile, theirs: Profile) -> bool:
     first, second = ours.message.split(), theirs.message.split()
     if not (first and second):
         return False
-    return first[:6] == second[:6] or Indel.normalized_similarity(first, second) >= 0.8
+    is_same_start = first[:MESSAGE_START] == second[:MESSAGE_START]
+    return is_same_start or Indel.normalized_similarity(first, second) >= 0.8
 
 
 def _without_helpers(frames: Sequence[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from bot.triage.findings import LearnedLabel
@@ -18,6 +19,9 @@ ANY_LABEL = ""
 """Counted with each labelled crash, to give the total that a label's count is a share of."""
 
 CONFIDENCE = 0.6
+
+_FAMILIAR = 3
+"""With this many crashes in an area, the labels that it lacks say something too."""
 
 _OPENING = 500
 """Characters. A label named further down is usually part of a log or a list of versions."""
@@ -35,12 +39,17 @@ class LabelSignals(NamedTuple):
     """Its mean share of the crashes in the innermost areas."""
     title_words: float
     best_area: float
+    area_lead: float
+    """How much better all the areas together fit it than its best rival, by naive Bayes."""
     named: float
     rival_vote: float
     rival_named: float
+    """Whether the report names any other of the repository's labels."""
     rival_area: float
     unlabelled_areas: float
     """Areas with crashes but no labels suggest a component whose label is yet to be learned."""
+    neglected_area: float
+    """The same by degree: how far the least labelled area falls short of the usual share."""
     commonness: float
 
 
@@ -70,19 +79,29 @@ class Ballot:
                 self._voters[label].append((weight, candidate.number))
         self._best = {label: self._best_share(label) for label in self._voters}
         opening = set(tokens(f"{subject.thread.title} {subject.thread.body[:_OPENING]}".lower()))
-        self._named = {label for label in self._voters if opening.issuperset(_name(label))}
+        known = counts.get(EVERY_CRASH, {})
+        self._named = {label for label in known if known[label] and opening >= _name(label)}
+        self._fit = {label: self._area_fit(label) for label in self._voters}
         self._votes = {label: sum(w for w, _ in each) for label, each in self._voters.items()}
-        self._unlabelled = sum(
-            crashes > 2 and self._count(area, ANY_LABEL) < crashes / 10
+        areas = [
+            (rarity.counts.get(area, 0), self._count(area, ANY_LABEL))
             for area in subject.profile.bags.areas
-            if (crashes := rarity.counts.get(area, 0))
+        ]
+        self._is_familiar = bool(areas) and areas[0][0] >= _FAMILIAR
+        self._unlabelled = sum(
+            total >= _FAMILIAR and labelled < total / 10 for total, labelled in areas
         )
+        usual = self._count(EVERY_CRASH, ANY_LABEL) / max(1, rarity.crashes)
+        shortfalls = ((total * usual + 1) / (labelled + 1) for total, labelled in areas)
+        self._neglect = math.log(max(shortfalls, default=1))
 
     def signals(self) -> dict[str, LabelSignals]:
         """Empty for a crash told in prose, whose few words would decide too much."""
         if not self._subject.crash.format:
             return {}
-        return {label: self._signals(label) for label in sorted(self._voters)}
+        return {
+            label: self._signals(label) for label in sorted(self._voters) if self._may_fit(label)
+        }
 
     def winner(self, model: Model) -> LearnedLabel | None:
         label = choose(self.signals(), model)
@@ -90,6 +109,14 @@ class Ballot:
             return None
         voters = sorted(self._voters[label], reverse=True)[:3]
         return LearnedLabel(label, self._reason(label), tuple(number for _, number in voters))
+
+    def _may_fit(self, label: str) -> bool:
+        """Where few labels are in use, one would win every vote, whatever code had crashed."""
+        areas = self._subject.profile.bags.areas
+        # The first area is the broadest. Once familiar, it must itself have had the label.
+        places = areas[:1] if self._is_familiar else areas
+        is_known_here = any(self._count(area, label) for area in places)
+        return is_known_here or not areas or label in self._named
 
     def _signals(self, label: str) -> LabelSignals:
         bags, rivals = self._subject.profile.bags, self._voters.keys() - {label}
@@ -99,11 +126,13 @@ class Ballot:
             inner_areas=self._mean_share(bags.areas[:3], label),
             title_words=self._mean_share(bags.title, label),
             best_area=self._best[label],
+            area_lead=self._fit[label] - max((self._fit[rival] for rival in rivals), default=0),
             named=label in self._named,
             rival_vote=-max((self._votes[rival] for rival in rivals), default=0) / self._cast,
-            rival_named=-bool(rivals & self._named),
+            rival_named=-bool(self._named - {label}),
             rival_area=-max((self._best[rival] for rival in rivals), default=0),
             unlabelled_areas=-math.log1p(self._unlabelled),
+            neglected_area=-self._neglect,
             commonness=-math.log(self._share(EVERY_CRASH, label) + 0.003),
         )
 
@@ -114,6 +143,16 @@ class Ballot:
         if self._share(term("area", area), label) <= 0.5 or "`" in area:
             return "given to similar crashes"
         return f"given to most crashes with `{area[:60]}`, and to similar ones"
+
+    def _area_fit(self, label: str) -> float:
+        """The mean log of how much more often than usual the areas' crashes carry the label."""
+        areas = self._subject.profile.bags.areas
+        usual = (self._count(EVERY_CRASH, label) + 0.5) / (self._count(EVERY_CRASH, ANY_LABEL) + 1)
+        lifts = (
+            (self._count(area, label) / usual + 2) / (self._count(area, ANY_LABEL) + 2)
+            for area in areas
+        )
+        return sum(map(math.log, lifts)) / (len(areas) + 3)
 
     def _mean_share(self, areas: Sequence[int], label: str) -> float:
         return sum(self._share(area, label) for area in areas) / max(1, len(areas))
@@ -131,7 +170,8 @@ class Ballot:
         return labels.get(label, 0) if labels else 0
 
 
-def _name(label: str) -> list[str]:
+@lru_cache(maxsize=1024)
+def _name(label: str) -> frozenset[str]:
     """The words of a label after its family's: `gc` in `comp:gc`, `area-gc` and `A/GC`."""
     words = tokens(label.lower())
-    return words[1:] or words or [label]
+    return frozenset(words[1:] or words or [label])

@@ -1,4 +1,4 @@
-"""The fitted weights. `scripts/fit_matching.py` writes the file."""
+"""The fitted weights. `scripts.fit_matching` writes the file."""
 
 import json
 import math

@@ -12,7 +12,7 @@ from bot.crash.model import Crash, Fault
 from bot.triage.matching import traits
 from bot.triage.matching.words import term, terms_in, word_terms
 
-PROFILE_VERSION = 1
+PROFILE_VERSION = 2
 """Raise it whenever a report would get another profile, so that stored ones are rebuilt.
 
 That takes a while, so `Profile.from_bytes` must go on reading what earlier releases wrote.
@@ -21,9 +21,13 @@ That takes a while, so `Profile.from_bytes` must go on reading what earlier rele
 EVERY_CRASH = 0
 """A term that all crashes hold, so its count is their number."""
 
+MESSAGE_START = 6
+"""Two messages that agree for this many words differ only in values."""
+
 _TEXT_CHARACTERS = 20_000
 _TEXT_TERMS = 200
 _FIELD_TERMS = 30
+_OPENING_TERMS = 40
 
 
 class Bags(NamedTuple):
@@ -32,11 +36,16 @@ class Bags(NamedTuple):
     top: Sequence[int]
     """The words in the names of the top frames."""
     text: Sequence[int]
-    """The words of the whole report, those above included."""
+    """The words of the whole report in their order, those above included."""
     areas: Sequence[int]
     """The namespaces, directories and facts that predict a label."""
     keys: Sequence[int]
-    """Whole frames, the phase and the signature."""
+    """Whole frames, the phase, the signature and the start of the message."""
+
+    @property
+    def opening(self) -> Sequence[int]:
+        """The first words, in which a reporter says what happened."""
+        return self.text[:_OPENING_TERMS]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +61,11 @@ class Profile:
     file: str
     phase: str
     bags: Bags
+
+    @property
+    def message_term(self) -> int:
+        """Held by the crashes whose messages start as this one's does; by none if it is empty."""
+        return _message_term(self.message)
 
     @property
     def terms(self) -> frozenset[int]:
@@ -84,19 +98,26 @@ class Profile:
 def profile_of(title: str, body: str, crash: Crash) -> Profile:
     cycle = traits.cycle(crash)
     frames = cycle or traits.functions(crash)
-    phase = traits.phase(crash)
+    phase, message = traits.phase(crash), traits.message(crash)
     said = f"{crash.kind} {crash.message or crash.facts.get('assertion', '')}"
     fields = [word_terms(text, _FIELD_TERMS) for text in (title, said, " ".join(frames[:3]))]
-    text = tuple(dict.fromkeys(chain(*fields, word_terms(body[:_TEXT_CHARACTERS], _TEXT_TERMS))))
+    in_body = word_terms(body[:_TEXT_CHARACTERS], _TEXT_TERMS)
+    text = tuple(dict.fromkeys(chain(fields[0], in_body, *fields[1:])))
     areas = terms_in("area", traits.areas(crash))
     keys = (*terms_in("frame", frames), term("phase", phase), term("signature", crash.signature))
+    if message:
+        keys += (_message_term(message),)
     return Profile(
         fault=Fault.STACK_OVERFLOW if cycle else crash.fault,
         kind=crash.kind,
         frames=frames,
         recursive=bool(cycle),
-        message=traits.message(crash),
+        message=message,
         file=traits.file(crash),
         phase=phase,
         bags=Bags._make([*fields, text, areas, keys]),
     )
+
+
+def _message_term(message: str) -> int:
+    return term("message", " ".join(message.split()[:MESSAGE_START]))

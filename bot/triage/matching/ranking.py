@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from bot.triage.findings import Verdict
 from bot.triage.matching.evidence import Evidence, Strength
-from bot.triage.matching.model import Model
+from bot.triage.matching.model import Linear, Model
 from bot.triage.matching.rarity import Rarity
 from bot.triage.matching.reports import Candidate, Subject
 from bot.triage.matching.signals import Comparer, Signals, age_signal
@@ -24,6 +25,29 @@ class Comparison:
     signals: Signals
 
 
+class ConfidenceSignals(NamedTuple):
+    """Few, since they are fitted on the marked duplicates alone, and those are scarce."""
+
+    resemblance: float
+    """The score that ranked the candidate."""
+    has_evidence: float
+    other_stack: float
+    missing_message: float
+    age: float
+    closed: float
+
+    @classmethod
+    def of(cls, evidence: Evidence, signals: Signals, rank: Linear) -> "ConfidenceSignals":
+        return cls(
+            resemblance=rank.score(signals),
+            has_evidence=evidence.strength > Strength.NONE,
+            other_stack=signals.other_stack,
+            missing_message=signals.missing_message,
+            age=signals.age,
+            closed=signals.closed,
+        )
+
+
 def compare(subject: Subject, rarity: Rarity, candidates: Iterable[Candidate]) -> list[Comparison]:
     comparer = Comparer(subject, rarity)
     return [Comparison(candidate, comparer.signals(candidate)) for candidate in candidates]
@@ -34,16 +58,22 @@ def rank(comparisons: Iterable[Comparison], model: Model) -> list[Comparison]:
     return sorted(comparisons, key=lambda c: (-model.rank.score(c.signals), c.candidate.number))
 
 
+def confidence(evidence: Evidence, signals: Signals, model: Model) -> float:
+    """The chance that people would mark the two as duplicates."""
+    return model.confidence.probability(ConfidenceSignals.of(evidence, signals, model.rank))
+
+
 def verdict(evidence: Evidence, signals: Signals, model: Model) -> Verdict:
     """The evidence sets the highest verdict, and the model decides whether it is reached."""
-    confidence = model.confidence.probability(signals)
-    strength = evidence.strength
-    if strength is Strength.STRONG and (confidence >= _LIKELY or _needs_no_more(signals, model)):
+    chance, strength = confidence(evidence, signals, model), evidence.strength
+    if strength is Strength.STRONG and (
+        chance >= _LIKELY or _needs_no_more(evidence, signals, model)
+    ):
         return Verdict.LIKELY
     # These are worth a look however old the other issue is and whatever its words.
     if strength >= Strength.CLUE and (signals.stack >= _SAME_STACK or signals.same_phase):
         return Verdict.RELATED
-    is_related = strength > Strength.NONE and confidence >= _RELATED[strength]
+    is_related = strength > Strength.NONE and chance >= _RELATED[strength]
     return Verdict.RELATED if is_related else Verdict.WEAK
 
 
@@ -58,7 +88,7 @@ def reason(evidence: Evidence, signals: Signals, verdict: Verdict) -> str:
     return f"{evidence.reason}, but little else in common"
 
 
-def _needs_no_more(signals: Signals, model: Model) -> bool:
+def _needs_no_more(evidence: Evidence, signals: Signals, model: Model) -> bool:
     """Two cases of strong evidence that the model underrates.
 
     The stack of a fresh, open report is the same crash even if the two share no prose. And a
@@ -67,4 +97,4 @@ def _needs_no_more(signals: Signals, model: Model) -> bool:
     if signals.stack and not signals.closed and signals.age >= age_signal(_FRESH_DAYS):
         return True
     timeless = signals._replace(age=0, closed=0)
-    return model.confidence.probability(timeless) >= _LIKELY_WHENEVER_FILED
+    return confidence(evidence, timeless, model) >= _LIKELY_WHENEVER_FILED

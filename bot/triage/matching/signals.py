@@ -1,7 +1,7 @@
 """The measurements of how alike two reports are, which the model weighs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
@@ -18,6 +18,7 @@ class Signals(NamedTuple):
     """Each rises with the odds of a duplicate, so those that speak against one are negative."""
 
     text: float
+    openings: float
     titles: float
     our_title: float
     """How much of this title is found anywhere in the other report. Likewise the next five."""
@@ -32,6 +33,8 @@ class Signals(NamedTuple):
     other_stack: float
     other_message: float
     other_file: float
+    missing_message: float
+    """The rare words of this message that the other report holds nowhere."""
     age: float
     closed: float
 
@@ -52,6 +55,8 @@ class Comparer:
         # The constants keep a report of few or common words from matching everything in full.
         self._text_weight = rarity.of(self._text) + 1
         self._field_weights = [rarity.of(field) + 0.2 for field in self._fields]
+        self._opening = frozenset(bags.opening)
+        self._opening_weight = rarity.of(self._opening) + 1
         self._frame_weights = [
             rarity.weights[term("frame", name)] ** 0.5 for name in subject.profile.frames
         ]
@@ -59,8 +64,8 @@ class Comparer:
     def signals(self, candidate: Candidate) -> Signals:
         ours, theirs, weigh = self._subject.profile, candidate.profile, self._rarity.of
         shared = self._text.intersection(theirs.bags.text)
-        # Only the subject's terms have known weights, so the other report is sized by count.
-        size = math.sqrt((len(self._text) + 1) / (len(theirs.bags.text) + 1))
+        their_opening = theirs.bags.opening
+        opening = weigh(self._opening.intersection(their_opening)) / self._opening_weight
         title, message, top = (
             math.sqrt(weigh(field & shared) / weight)
             for field, weight in zip(self._fields, self._field_weights, strict=True)
@@ -73,7 +78,8 @@ class Comparer:
         opened = self._subject.thread.created_at
         was_closed = candidate.closed_at and (opened is None or candidate.closed_at <= opened)
         return Signals(
-            text=math.sqrt(weigh(shared) / self._text_weight * min(size, 2)),
+            text=_overlap(weigh(shared) / self._text_weight, self._text, theirs.bags.text),
+            openings=_overlap(opening, self._opening, their_opening),
             titles=math.log1p(weigh(self._fields[0].intersection(theirs.bags.title))),
             our_title=title,
             their_title=their_title,
@@ -87,6 +93,7 @@ class Comparer:
             other_stack=stack - 1 if ours.frames and theirs.frames else 0,
             other_message=-_difference(ours.message, theirs.message),
             other_file=-bool(ours.file and theirs.file and ours.file != theirs.file),
+            missing_message=-math.log1p(weigh(self._fields[1] - shared)),
             age=age_signal(self._days_from(candidate)),
             closed=-bool(was_closed),
         )
@@ -106,6 +113,11 @@ class Comparer:
         if thread.created_at and candidate.created_at:
             return abs((thread.created_at - candidate.created_at).total_seconds()) / 86_400
         return abs(thread.number - candidate.number) / _ISSUES_A_DAY
+
+
+def _overlap(share: float, ours: Sized, theirs: Sized) -> float:
+    """Like a cosine. Only the subject's terms have known weights, so theirs are counted."""
+    return math.sqrt(share * min(math.sqrt((len(ours) + 1) / (len(theirs) + 1)), 2))
 
 
 def _difference(ours: str, theirs: str) -> float:

@@ -56,6 +56,18 @@ def test_labels_that_the_config_does_not_name_are_not_learned(tracker):
     assert learned(tracker, NEW_IN_INK) == []
 
 
+def test_the_only_label_in_use_stays_out_of_code_that_never_got_it(tracker):
+    fill(tracker, [()] * 6)
+    assert learned(tracker, NEW_IN_INK) == []
+    assert learned(tracker, gdb("net::Peer::greet", *SOCKET)) == ["area-net"]
+
+
+def test_the_only_label_in_use_is_not_given_to_unknown_code(tracker):
+    for number in range(1, 7):
+        tracker.file(number, gdb(f"net::Peer::step{number}", *SOCKET), labels=("area-net",))
+    assert learned(tracker, gdb("audio::Mixer::blend", "audio::Device::pump")) == []
+
+
 def test_nothing_is_learned_by_default(tracker):
     tracker.config = Config()
     fill(tracker, [("area-text",)] * 6)

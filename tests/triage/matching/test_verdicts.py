@@ -6,6 +6,7 @@ from bot.reconcile.replay import scratch_database
 from bot.triage.findings import Verdict
 from bot.triage.matching.labels import LabelSignals
 from bot.triage.matching.model import load_model
+from bot.triage.matching.ranking import ConfidenceSignals
 from bot.triage.matching.signals import Signals
 from tests.support.history import GLYPH, SOCKET, ZIP, Tracker, asan, day, gdb, valgrind
 
@@ -205,5 +206,6 @@ def test_words_decide_between_equal_stacks_and_the_template_does_not(tracker):
 
 def test_the_model_weighs_exactly_the_signals_in_their_order():
     model = load_model()
-    assert tuple(model.rank.weights) == tuple(model.confidence.weights) == Signals._fields
+    assert tuple(model.rank.weights) == Signals._fields
+    assert tuple(model.confidence.weights) == ConfidenceSignals._fields
     assert tuple(model.label.weights) == LabelSignals._fields
