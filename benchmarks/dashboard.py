@@ -26,6 +26,7 @@ from benchmarks.rig import conclude, cpu_seconds, postgres_option, rig
 from bot.reconcile.replay import replay
 from bot.store.activity import activity, open_requests
 from bot.store.database import open_database
+from bot.store.index_summaries import recount
 from bot.store.index_tables import issues, reports
 from bot.store.repositories import Repositories
 from bot.triage.config import Config
@@ -82,6 +83,7 @@ def fill(engine: sa.Engine, count: int) -> None:
             for table, rows in models.items():
                 copies = [{**rows[bug % INDEXED], **own(table, t, bug)} for t, bug in batch]
                 connection.execute(table.insert(), copies)
+        recount(connection, REPOSITORY, set(connection.scalars(sa.select(issues.c.group_key))))
         keys = [{"repository_id": REPOSITORY, "number": thread.number} for thread, _ in past]
         entry = {"at": NOW, "cause": "issues.opened", "dry_run": False, "comment": comment}
         steps = [["add label", "crash", "a crash report"], ["post comment", "", ""]]

@@ -71,6 +71,7 @@ class Backfill:
         self._client = client
         self._engine = engine
         self._project = project
+        self._parser = parser
         self._attachments = attachments
         self._repositories = Repositories(engine)
         self._posts = Surveyor(engine, parser=parser)
@@ -214,7 +215,8 @@ class Backfill:
 
     async def _reindex(self, cursor: Cursor) -> None:
         batch = self._project.id, self._project.config, REINDEX_BATCH
-        if await asyncio.to_thread(self._index.reindex, *batch) < REINDEX_BATCH:
+        rebuilt = await asyncio.to_thread(self._index.reindex, *batch, parser=self._parser)
+        if rebuilt < REINDEX_BATCH:
             cursor.turn_page(None)
 
     async def _page(self, cursor: Cursor, since: datetime | None) -> tuple[list[Json], str | None]:

@@ -10,8 +10,9 @@ import sqlalchemy as sa
 from bot.crash.model import Crash
 from bot.store.activity import open_requests
 from bot.store.index_entries import load_crash
+from bot.store.index_summaries import IS_FIX
 from bot.store.index_tables import issues, reports
-from bot.store.rankings import IS_FIX, Group
+from bot.store.rankings import Group
 
 
 @dataclass(frozen=True, slots=True)

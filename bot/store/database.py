@@ -79,6 +79,15 @@ def insert(bind: sa.Engine | sa.Connection, table: sa.Table) -> postgresql.Inser
     return sqlite.insert(table) if bind.dialect.name == "sqlite" else postgresql.insert(table)
 
 
+def contains(
+    bind: sa.Engine | sa.Connection, column: sa.ColumnElement[str], text: str
+) -> sa.ColumnElement[bool]:
+    """Whether a column in lower case holds this text, in the way that each database is quickest."""
+    if bind.dialect.name == "sqlite":
+        return column.contains(text, autoescape=True)
+    return sa.func.strpos(column, sa.literal(text, column.type)) > 0
+
+
 def clock(bind: sa.Engine | sa.Connection) -> sa.ColumnElement[float]:
     """Epoch seconds by the database's clock, the only one that all machines share."""
     if bind.dialect.name == "sqlite":

@@ -1,19 +1,24 @@
 """Each repository's issues, indexed so that a new crash finds the earlier ones like it."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
+from functools import partial
 from itertools import islice
 
 import sqlalchemy as sa
 
 from bot.crash.model import Crash
 from bot.store import index_groups as groups
+from bot.store import index_summaries as summaries
 from bot.store.database import exclusive, insert
-from bot.store.index_entries import Entry, StoredReport, stored_report, version_of
+from bot.store.index_entries import Entry, Record, rebuild, version_of
+from bot.store.index_reports import StoredReport, stored_report
 from bot.store.index_search import MATCHES, Search, has_newer
 from bot.store.index_tables import (
     REPORT_OF_ISSUE,
+    crash_groups,
     duplicate_marks,
     issues,
     label_terms,
@@ -26,11 +31,12 @@ from bot.triage.config import Config
 from bot.triage.decisions import Decisions
 from bot.triage.findings import Findings
 from bot.triage.matching.model import load_model
-from bot.triage.matching.profile import Profile, profile_of
+from bot.triage.matching.profile import Profile
 from bot.triage.matching.reports import Subject
 from bot.triage.thread import Thread
 
 _UNDECIDED = Decisions()
+_TABLES = (issues, reports, crash_groups, duplicate_marks, terms, postings, label_terms)
 
 
 class CrashIndex:
@@ -39,6 +45,7 @@ class CrashIndex:
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
         self._postings = Postings(engine)
+        self._joining = summaries.Joining(engine)
         self._upsert = {table: _upsert(engine, table) for table in (issues, reports)}
 
     def put(
@@ -50,13 +57,19 @@ class CrashIndex:
         *,
         human_labels: Iterable[str],
         decisions: Decisions = _UNDECIDED,
+        profile: Profile | None = None,
     ) -> None:
-        """Store an issue as it is now. One with no crash is kept too, for a later parser."""
-        labels = tuple(sorted(set(human_labels)))
-        entry = Entry(thread, crash, labels, decisions, crash.source if crash else "")
-        profile = _profile(entry)
+        """Store an issue as it is now. One with no crash is kept too, for a later parser.
+
+        Here and below, `profile` is the crash's, if the caller has built it already.
+        """
+        entry = Entry.of(thread, crash, human_labels, decisions)
+        self.write(repository_id, entry.record(config, profile))
+
+    def write(self, repository_id: int, record: Record) -> None:
+        """The database's part of `put`."""
         with self._writing(repository_id) as connection:
-            self._write(connection, repository_id, entry, profile, config)
+            self._write(connection, repository_id, record)
 
     def find(
         self,
@@ -67,6 +80,7 @@ class CrashIndex:
         decisions: Decisions = _UNDECIDED,
         *,
         as_of: datetime | None = None,
+        profile: Profile | None = None,
     ) -> Findings:
         """What the issues numbered below this one say about it. It need not have been put.
 
@@ -75,7 +89,7 @@ class CrashIndex:
         if crash is None or decisions.ignored:
             return Findings()
         model = load_model()
-        with self.search(repository_id, Subject.of(thread, crash), as_of) as search:
+        with self.search(repository_id, Subject.of(thread, crash, profile), as_of) as search:
             older = search.older()
             matches = islice(search.matches(older, decisions.not_duplicates, model), MATCHES)
             can_learn = config.labels.learn and any(each.candidate.labels for each in older)
@@ -91,13 +105,19 @@ class CrashIndex:
             yield Search(connection, self._postings, repository_id, subject, as_of)
 
     def newer_matches(
-        self, repository_id: int, thread: Thread, crash: Crash | None, config: Config
+        self,
+        repository_id: int,
+        thread: Thread,
+        crash: Crash | None,
+        config: Config,
+        *,
+        profile: Profile | None = None,
     ) -> list[int]:
         """The recent newer issues whose comments may have to link this one."""
         with self._engine.connect() as connection:
             if crash is None or not has_newer(connection, repository_id, thread.number):
                 return []
-        with self.search(repository_id, Subject.of(thread, crash)) as search:
+        with self.search(repository_id, Subject.of(thread, crash, profile)) as search:
             return search.newer()
 
     def mark_duplicate(self, repository_id: int, number: int, original: int | None) -> None:
@@ -117,16 +137,21 @@ class CrashIndex:
     def remove(self, repository_id: int, number: int) -> None:
         """Forget an issue that was deleted or transferred."""
         with self._writing(repository_id) as connection:
-            self._repost(connection, repository_id, number, None)
+            before = summaries.standing(connection, repository_id, number)
+            old = stored_report(connection, repository_id, number)
+            self._repost(connection, repository_id, number, old, None)
             _delete(connection, repository_id, number, issues, reports, duplicate_marks)
+            summaries.follow(connection, repository_id, number, before)
             groups.regroup(connection, repository_id, number)
 
     def remove_repository(self, repository_id: int) -> None:
         with self._writing(repository_id) as connection:
-            for table in (issues, reports, duplicate_marks, terms, postings, label_terms):
+            for table in _TABLES:
                 connection.execute(table.delete().where(table.c.repository_id == repository_id))
 
-    def reindex(self, repository_id: int, config: Config, limit: int) -> int:
+    def reindex(
+        self, repository_id: int, config: Config, limit: int, *, parser: Executor | None = None
+    ) -> int:
         """Rebuild up to `limit` issues indexed by another parser or other settings; how many."""
         stale = sa.and_(
             issues.c.repository_id == repository_id, issues.c.version != version_of(config)
@@ -135,37 +160,46 @@ class CrashIndex:
             numbers = connection.scalars(sa.select(issues.c.number).where(stale).limit(limit)).all()
         stored = sa.select(issues, reports.c.texts).join(reports, REPORT_OF_ISSUE).where(stale)
         for number in numbers:
-            # Read under the lock, or a decision made meanwhile would be overwritten.
+            query = stored.where(issues.c.number == number)
+            with self._engine.connect() as connection:
+                row = connection.execute(query).first()
+            if row is None:
+                continue
+            job = partial(rebuild, row._asdict(), config)
+            record = parser.submit(job).result() if parser else job()
             with self._writing(repository_id) as connection:
-                if row := connection.execute(stored.where(issues.c.number == number)).first():
-                    entry = Entry.reparsed(row, config)
-                    self._write(connection, repository_id, entry, _profile(entry), config)
+                # Or a decision that was made during the parsing would be overwritten.
+                if connection.execute(query).first() == row:
+                    self._write(connection, repository_id, record)
         return len(numbers)
 
     def _writing(self, repository_id: int) -> AbstractContextManager[sa.Connection]:
         return exclusive(self._engine, f"index {repository_id}")
 
-    def _write(
-        self,
-        connection: sa.Connection,
-        repository_id: int,
-        entry: Entry,
-        profile: Profile | None,
-        config: Config,
-    ) -> None:
-        number, key = entry.thread.number, {"repository_id": repository_id}
-        report = StoredReport(profile, entry.learned_labels(config)) if profile else None
-        self._repost(connection, repository_id, number, report)
-        connection.execute(self._upsert[issues], key | entry.issue_row(config, profile))
-        connection.execute(self._upsert[reports], key | entry.report_row(config, profile))
+    def _write(self, connection: sa.Connection, repository_id: int, record: Record) -> None:
+        number, key = record.number, {"repository_id": repository_id}
+        before = summaries.standing(connection, repository_id, number)
+        old = stored_report(connection, repository_id, number) if before else None
+        new = StoredReport(record.profile, record.learned_labels) if record.profile else None
+        self._repost(connection, repository_id, number, old, new)
+        connection.execute(self._upsert[issues], key | record.issue_row)
+        connection.execute(self._upsert[reports], key | record.report_row)
+        if before:
+            summaries.follow(connection, repository_id, number, before)
+        elif new:
+            self._joining.add(connection, repository_id, number)
         if groups.is_tied(connection, repository_id, number):
             groups.regroup(connection, repository_id, number)
 
     def _repost(
-        self, connection: sa.Connection, repository_id: int, number: int, new: StoredReport | None
+        self,
+        connection: sa.Connection,
+        repository_id: int,
+        number: int,
+        old: StoredReport | None,
+        new: StoredReport | None,
     ) -> None:
-        """Replace what the stored report adds to the postings and counts with what `new` adds."""
-        old = stored_report(connection, repository_id, number)
+        """Replace what one report adds to the postings and counts with what the other adds."""
         if old == new:
             return
         held = [report.profile.terms if report else frozenset() for report in (old, new)]
@@ -174,12 +208,6 @@ class CrashIndex:
             if report:
                 areas, labels = report.profile.label_terms, report.counted_labels
                 self._postings.count_labels(connection, repository_id, areas, labels, step)
-
-
-def _profile(entry: Entry) -> Profile | None:
-    if entry.crash is None or entry.decisions.ignored:
-        return None
-    return profile_of(entry.thread.title, entry.thread.body, entry.crash)
 
 
 def _upsert(engine: sa.Engine, table: sa.Table) -> sa.Executable:

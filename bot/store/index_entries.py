@@ -1,54 +1,30 @@
-"""An issue as the index stores it, and the way from its rows and back."""
+"""An issue as the index stores it, and the way to its rows and back.
+
+Nothing here touches or imports the database, so that a parser's child process can do this work.
+"""
 
 import hashlib
 import json
 import zlib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from bot.crash import PARSER_VERSION
 from bot.crash.model import Crash, ParseOptions
-from bot.store.index_tables import reports
 from bot.store.search_text import search_text
 from bot.triage import wildcards
 from bot.triage.config import Config
 from bot.triage.decisions import Decisions
-from bot.triage.matching.labels import ANY_LABEL
-from bot.triage.matching.profile import PROFILE_VERSION, Profile
+from bot.triage.matching.profile import PROFILE_VERSION, Profile, profile_of
 from bot.triage.reading import read_crash
 from bot.triage.thread import Thread
 
 _CRASH = TypeAdapter(Crash)
 _WITHOUT_SOURCES: Any = {"source": True, "others": {"__all__": {"source"}}}
-_STORED = sa.select(reports.c.profile, reports.c.learned_labels).where(
-    reports.c.repository_id == sa.bindparam("repository"),
-    reports.c.number == sa.bindparam("issue"),
-)
-
-
-@dataclass(frozen=True, slots=True)
-class StoredReport:
-    """What one crash adds to the postings and counts."""
-
-    profile: Profile
-    labels: list[str]
-
-    @property
-    def counted_labels(self) -> list[str]:
-        return [ANY_LABEL, *self.labels] if self.labels else []
-
-
-def stored_report(
-    connection: sa.Connection, repository_id: int, number: int
-) -> StoredReport | None:
-    row = connection.execute(_STORED, {"repository": repository_id, "issue": number}).first()
-    if row is None or row.profile is None:
-        return None
-    return StoredReport(Profile.from_bytes(row.profile), row.learned_labels)
 
 
 def load_crash(stored: object) -> Crash:
@@ -69,6 +45,17 @@ def _digest(options: ParseOptions, faults: tuple[str, ...], learn: tuple[str, ..
 
 
 @dataclass(frozen=True, slots=True)
+class Record:
+    """An entry that is ready to be written."""
+
+    number: int
+    profile: Profile | None
+    learned_labels: list[str]
+    issue_row: dict[str, object]
+    report_row: dict[str, object]
+
+
+@dataclass(frozen=True, slots=True)
 class Entry:
     thread: Thread
     crash: Crash | None
@@ -79,35 +66,55 @@ class Entry:
     """The crash's excerpt. It outlives a setting that hides the crash, which may be undone."""
 
     @classmethod
-    def reparsed(cls, row: sa.Row[*tuple[Any, ...]], config: Config) -> "Entry":
+    def of(
+        cls, thread: Thread, crash: Crash | None, labels: Iterable[str], decisions: Decisions
+    ) -> "Entry":
+        source = crash.source if crash else ""
+        return cls(thread, crash, tuple(sorted(set(labels))), decisions, source)
+
+    @classmethod
+    def reparsed(cls, row: Mapping[str, Any], config: Config) -> "Entry":
         """A stored issue, with the crash that today's parser and settings find in it."""
-        body, source = json.loads(zlib.decompress(row.texts))
+        body, source = json.loads(zlib.decompress(row["texts"]))
         thread = Thread(
-            row.number,
-            row.title,
+            row["number"],
+            row["title"],
             body,
-            created_at=row.created_at,
-            closed_at=row.closed_at,
-            state_reason=row.state_reason,
+            created_at=row["created_at"],
+            closed_at=row["closed_at"],
+            state_reason=row["state_reason"],
         )
         decisions = Decisions(
-            ignored=row.ignored,
-            duplicate_of=row.commanded_duplicate_of,
-            not_duplicates=frozenset(row.not_duplicates),
-            unlinked=row.unlinked,
+            ignored=row["ignored"],
+            duplicate_of=row["commanded_duplicate_of"],
+            not_duplicates=frozenset(row["not_duplicates"]),
+            unlinked=row["unlinked"],
         )
         in_body = read_crash(thread, config)
         in_source = read_crash(replace(thread, body=source), config) if source else None
         # The source may be from an attachment or a reply. If it is the body's, the body says more.
         is_elsewhere = in_source and in_source.format and not _same(in_source, in_body)
         crash = in_source if is_elsewhere else in_body or in_source
-        return cls(thread, crash, tuple(row.labels), decisions, source)
+        return cls(thread, crash, tuple(row["labels"]), decisions, source)
 
-    def learned_labels(self, config: Config) -> list[str]:
-        return [name for name in self.labels if wildcards.matching(config.labels.learn, [name])]
+    def record(self, config: Config, profile: Profile | None = None) -> Record:
+        """`profile` is the crash's, if the caller has built it already."""
+        thread, crash = self.thread, None if self.decisions.ignored else self.crash
+        profile = (profile or profile_of(thread.title, thread.body, crash)) if crash else None
+        learn = config.labels.learn if crash else ()
+        learned = [name for name in self.labels if wildcards.matching(learn, [name])]
+        report_row: dict[str, object] = {
+            "number": thread.number,
+            "profile": profile and profile.to_bytes(),
+            "learned_labels": learned,
+            "crash": crash
+            and _CRASH.dump_python(crash, exclude=_WITHOUT_SOURCES, exclude_defaults=True),
+            "texts": zlib.compress(json.dumps([thread.body, self.source]).encode(), 1),
+        }
+        return Record(thread.number, profile, learned, self._issue_row(crash, config), report_row)
 
-    def issue_row(self, config: Config, profile: Profile | None) -> dict[str, object]:
-        thread, crash = self.thread, self.crash if profile else None
+    def _issue_row(self, crash: Crash | None, config: Config) -> dict[str, object]:
+        thread = self.thread
         group_key = crash and (crash.signature if self._may_join(crash) else f"#{thread.number}")
         return {
             "number": thread.number,
@@ -138,16 +145,10 @@ class Entry:
         is_placed = crash.top or {"assertion", "location"} <= crash.facts.keys()
         return bool(is_placed) and not is_disputed
 
-    def report_row(self, config: Config, profile: Profile | None) -> dict[str, object]:
-        crash = self.crash if profile else None
-        return {
-            "number": self.thread.number,
-            "profile": profile and profile.to_bytes(),
-            "learned_labels": self.learned_labels(config) if profile else [],
-            "crash": crash
-            and _CRASH.dump_python(crash, exclude=_WITHOUT_SOURCES, exclude_defaults=True),
-            "texts": zlib.compress(json.dumps([self.thread.body, self.source]).encode(), 1),
-        }
+
+def rebuild(row: Mapping[str, Any], config: Config) -> Record:
+    """A stored issue as today's parser and settings would index it."""
+    return Entry.reparsed(row, config).record(config)
 
 
 def _same(crash: Crash, other: Crash | None) -> bool:

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from bot.store.index_tables import duplicate_marks, issues
+from bot.store import index_summaries as summaries
+from bot.store.index_tables import crash_groups, duplicate_marks, issues
 
 _OF_REPOSITORY = issues.c.repository_id == sa.bindparam("repository")
 _THE_ISSUE = sa.and_(_OF_REPOSITORY, issues.c.number == sa.bindparam("issue"))
@@ -49,23 +50,15 @@ class CrashGroup:
 
 def largest_groups(connection: sa.Connection, repository_id: int, limit: int) -> list[CrashGroup]:
     """The groups of several issues, largest first."""
-    size, first = sa.func.count().label("size"), sa.func.min(issues.c.number).label("first")
-    sizes = (
-        sa.select(issues.c.group_key, size, first, sa.func.max(issues.c.number))
-        .where(_OF_REPOSITORY, issues.c.group_key.is_not(None))
-        .group_by(issues.c.group_key)
-        .having(size > 1)
-        .order_by(size.desc(), first)
+    query = (
+        sa.select(*crash_groups.c["key", "total", "first", "latest"])
+        .add_columns(*issues.c["kind", "top", "message"])
+        .join(issues, _OF_REPOSITORY & (issues.c.number == crash_groups.c.first))
+        .where(crash_groups.c.repository_id == repository_id, crash_groups.c.total > 1)
+        .order_by(crash_groups.c.total.desc(), crash_groups.c.first)
         .limit(limit)
-        .subquery()
     )
-    described = (
-        sa.select(sizes, *issues.c["kind", "top", "message"])
-        .join(issues, _OF_REPOSITORY & (issues.c.number == sizes.c.first))
-        .order_by(sizes.c.size.desc(), sizes.c.first)
-    )
-    rows = connection.execute(described, {"repository": repository_id})
-    return [CrashGroup(*row) for row in rows]
+    return [CrashGroup(*row) for row in connection.execute(query, {"repository": repository_id})]
 
 
 def chain(connection: sa.Connection, repository_id: int, number: int) -> list[int]:
@@ -88,6 +81,7 @@ def is_tied(connection: sa.Connection, repository_id: int, number: int) -> bool:
 def regroup(connection: sa.Connection, repository_id: int, number: int) -> None:
     """Put an issue, and all whose chains pass through it, in their original's group."""
     pending, seen = [number], {number}
+    changed: set[str] = set()
     while pending:
         current = pending.pop()
         keys = (
@@ -95,10 +89,13 @@ def regroup(connection: sa.Connection, repository_id: int, number: int) -> None:
             for link in lineage(connection, repository_id, current)
         )
         issue = {"repository": repository_id, "issue": current}
+        before = summaries.standing(connection, repository_id, current)
         connection.execute(_JOIN_GROUP, issue | {"key": next(filter(None, keys), None)})
+        changed |= summaries.changed_groups(connection, repository_id, current, before)
         unseen = set(connection.scalars(_DUPLICATES, issue)) - seen
         seen |= unseen
         pending += unseen
+    summaries.recount(connection, repository_id, changed)
 
 
 def _walk(

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from bot.store import index_groups as groups
-from bot.store.index_entries import stored_report
+from bot.store.index_reports import stored_report
 from bot.store.index_tables import REPORT_OF_ISSUE, issues, postings, reports
 from bot.store.index_terms import Postings
 from bot.triage.findings import Match

@@ -43,14 +43,15 @@ issues = Table(
     # The parser, the profile layout and the settings that the row was indexed with.
     Column("version", AnyText, nullable=False),
     Index("indexed_issues_by_signature", "repository_id", "signature", "number"),
-    # It holds all that the dashboard ranks and marks groups by.
+    # It holds all that a group's summary and trend are counted from.
     Index(
         "indexed_issues_by_group",
         *("repository_id", "group_key", "number"),
         *("created_at", "closed_at", "state_reason", "duplicate_of"),
     ),
     Index("indexed_issues_by_date", "repository_id", "created_at", "group_key"),
-    Index("indexed_issues_by_original", "repository_id", "duplicate_of"),
+    # Without `number`, SQLite prefers to scan the index by group, which has it.
+    Index("indexed_issues_by_original", "repository_id", "duplicate_of", "number"),
     Index("indexed_issues_by_version", "repository_id", "version"),
 )
 """One narrow row an issue, crash or not, so that listing and searching stay quick."""
@@ -71,6 +72,23 @@ reports = Table(
 REPORT_OF_ISSUE = (reports.c.repository_id == issues.c.repository_id) & (
     reports.c.number == issues.c.number
 )
+
+crash_groups = Table(
+    "crash_groups",
+    metadata,
+    Column("repository_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("key", AnyText, primary_key=True),
+    Column("total", Integer, nullable=False),
+    Column("open", Integer, nullable=False),
+    Column("first", Integer, nullable=False),
+    Column("latest", Integer, nullable=False),
+    Column("first_seen", Timestamp),
+    Column("last_seen", Timestamp),
+    Column("open_since", Timestamp),
+    Column("first_fixed", Timestamp),
+    sqlite_with_rowid=False,
+)
+"""A summary of the issues with each `group_key`, so that ranking groups need not read them all."""
 
 duplicate_marks = Table(
     "duplicate_marks",

@@ -1,4 +1,4 @@
-"""Crash groups by their number of reports. Whole-repository queries read only one index."""
+"""Crash groups by their number of reports. Rankings read summaries, not every issue."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -8,26 +8,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from bot.store.database import contains
+from bot.store.index_tables import crash_groups as groups
 from bot.store.index_tables import issues
 from bot.store.search_text import search_words
 
 MAX_MATCHES = 5000
 """A search stops at this many reports, going back from the newest."""
 
-_IS_OPEN = issues.c.closed_at.is_(None)
-# Older trackers give no reason for closing. A duplicate closed as completed fixed nothing.
-IS_FIX = sa.and_(
-    ~_IS_OPEN,
-    sa.func.coalesce(issues.c.state_reason, "completed") == "completed",
-    issues.c.duplicate_of.is_(None),
-)
-_FIRST_SEEN = sa.func.min(issues.c.created_at)
-_LAST_SEEN = sa.func.max(issues.c.created_at)
-_LATEST = sa.func.max(issues.c.number)
-_OPEN = sa.func.count().filter(_IS_OPEN)
-_OPEN_SINCE = _FIRST_SEEN.filter(_IS_OPEN)
 # While an older report stays open, one that is closed was more likely a duplicate than a fix.
-_RETURNED = sa.func.min(issues.c.closed_at).filter(IS_FIX) < _OPEN_SINCE
+_RETURNED = groups.c.first_fixed < groups.c.open_since
 
 
 class View(StrEnum):
@@ -45,14 +35,26 @@ class Window:
     """A group first seen from this time on is new."""
 
     def reports(self) -> sa.ColumnElement[int]:
-        count = sa.func.count()
-        return count.filter(issues.c.created_at >= self.since) if self.since else count
+        if self.since is None:
+            return groups.c.total
+        counted = sa.select(sa.func.count()).where(
+            issues.c.repository_id == groups.c.repository_id,
+            issues.c.group_key == groups.c.key,
+            # Not a plain comparison, or the database might read all of that time for each group.
+            sa.case((issues.c.created_at >= self.since, True), else_=False),
+        )
+        # Most groups are one issue, whose summary says it all.
+        is_lone_report = (groups.c.total == 1) & (groups.c.last_seen >= self.since)
+        return sa.case((is_lone_report, 1), else_=counted.scalar_subquery())
+
+    def holds_group(self) -> sa.ColumnElement[bool]:
+        return groups.c.last_seen >= self.since if self.since else sa.true()
 
     def shows(self, view: View) -> sa.ColumnElement[bool]:
         return {
             View.ALL: sa.true(),
-            View.OPEN: _OPEN > 0,
-            View.NEW: self.new_since <= _FIRST_SEEN if self.new_since else sa.false(),
+            View.OPEN: groups.c.open > 0,
+            View.NEW: groups.c.first_seen >= self.new_since if self.new_since else sa.false(),
             View.RETURNED: _RETURNED,
         }[view]
 
@@ -95,28 +97,26 @@ class Rankings:
         self._engine = engine
         self._window = window
         self._of_repository = issues.c.repository_id == repository_id
-        self._crashes = self._of_repository & issues.c.group_key.is_not(None)
+        self._its_groups = groups.c.repository_id == repository_id
 
     def totals(self) -> Totals:
-        marks = {view: self._window.shows(view).label(view.value) for view in View}
-        groups = self._groups(self._window.reports().label("reports"), *marks.values()).subquery()
-        counts = (sa.func.count().filter(groups.c[view.value]) for view in View)
+        counts = (sa.func.count().filter(self._window.shows(view)) for view in View)
+        query = self._groups(sa.func.sum(self._window.reports()), *counts)
         with self._engine.connect() as connection:
-            query = sa.select(sa.func.sum(groups.c.reports), *counts)
-            reports, *by_view = connection.execute(query).one()
-        return Totals(int(reports or 0), dict(zip(View, by_view, strict=True)))
+            row = connection.execute(query).one()
+        return Totals(int(row[0] or 0), dict(zip(View, row[1:], strict=True)))
 
     def top(self, view: View, *, offset: int, limit: int) -> list[Group]:
         """Most reported first, and among equals the most recently reported."""
-        query = self._groups(issues.c.group_key).having(self._window.shows(view))
-        query = query.order_by(self._window.reports().desc(), _LATEST.desc())
+        query = self._groups(groups.c.key).where(self._window.shows(view))
+        query = query.order_by(self._window.reports().desc(), groups.c.latest.desc())
         with self._engine.connect() as connection:
             keys = connection.scalars(query.offset(offset).limit(limit)).all()
         return self.describe(keys)
 
     def search(self, text: str, *, offset: int, limit: int) -> list[Hit]:
         """The groups with a report that holds every word, those with most such reports first."""
-        holds = (issues.c.search_text.contains(w, autoescape=True) for w in search_words(text))
+        holds = (contains(self._engine, issues.c.search_text, word) for word in search_words(text))
         found = (
             sa.select(issues.c.group_key, issues.c.number)
             .where(self._of_repository, *holds)
@@ -133,26 +133,24 @@ class Rankings:
     def describe(self, keys: Sequence[str]) -> list[Group]:
         """In the order given, less any group that has gone since."""
         query = (
-            sa.select(issues.c.group_key, self._window.reports(), sa.func.count(), _OPEN)
-            .add_columns(sa.func.min(issues.c.number), _LATEST, _FIRST_SEEN, _LAST_SEEN)
-            .add_columns(_OPEN_SINCE, self._window.shows(View.NEW), _RETURNED)
-            .where(self._crashes, issues.c.group_key.in_(keys))
-            .group_by(issues.c.group_key)
+            sa.select(groups.c.key, self._window.reports(), *groups.c["total", "open"])
+            .add_columns(*groups.c["first", "latest", "first_seen", "last_seen", "open_since"])
+            .add_columns(self._window.shows(View.NEW), _RETURNED)
+            .where(self._its_groups, groups.c.key.in_(keys))
         )
         with self._engine.connect() as connection:
             found = {row[0]: Group(*row) for row in connection.execute(query)}
         return [found[key] for key in keys if key in found]
 
     def _groups(self, *columns: sa.ColumnElement[Any]) -> sa.Select[Any]:
-        query = sa.select(*columns).where(self._crashes).group_by(issues.c.group_key)
-        return query.having(self._window.reports() > 0) if self._window.since else query
+        return sa.select(*columns).where(self._its_groups, self._window.holds_group())
 
 
 def crashes_by_repository(engine: sa.Engine, repository_ids: Collection[int]) -> dict[int, int]:
     query = (
-        sa.select(issues.c.repository_id, sa.func.count())
-        .where(issues.c.repository_id.in_(repository_ids), issues.c.group_key.is_not(None))
-        .group_by(issues.c.repository_id)
+        sa.select(groups.c.repository_id, sa.func.sum(groups.c.total))
+        .where(groups.c.repository_id.in_(repository_ids))
+        .group_by(groups.c.repository_id)
     )
     with engine.connect() as connection:
         return dict(connection.execute(query).all())

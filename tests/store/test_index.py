@@ -251,6 +251,18 @@ def test_reindexing_finds_a_crash_that_was_missed(tracker):
     assert tracker.verdicts(gdb(*GLYPH)) == {1: LIKELY}
 
 
+def test_a_decision_made_while_an_issue_is_reparsed_is_kept(tracker):
+    class Interrupted(ThreadPoolExecutor):
+        def submit(self, job):
+            tracker.file(1, gdb(*GLYPH), decisions=Decisions(ignored=True))
+            return super().submit(job)
+
+    tracker.file(1, gdb(*GLYPH))
+    with Interrupted() as parser:
+        tracker.index.reindex(1, parse_config(b"plumbing: [x]", "c.yml"), 10, parser=parser)
+    assert tracker.verdicts(gdb(*GLYPH)) == {}
+
+
 def test_concurrent_writers_neither_deadlock_nor_lose_counts(tracker, engine):
     stacks = (GLYPH + SOCKET, SOCKET + ZIP, ZIP + GLYPH)
 

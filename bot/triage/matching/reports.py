@@ -18,8 +18,8 @@ class Subject:
     profile: Profile
 
     @classmethod
-    def of(cls, thread: Thread, crash: Crash) -> "Subject":
-        return cls(thread, crash, profile_of(thread.title, thread.body, crash))
+    def of(cls, thread: Thread, crash: Crash, profile: Profile | None = None) -> "Subject":
+        return cls(thread, crash, profile or profile_of(thread.title, thread.body, crash))
 
     @property
     def emphasis(self) -> dict[int, int]:
