@@ -1,8 +1,9 @@
 """What is known about a crash once its text has been read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
+from operator import attrgetter
 
 NO_SYMBOL = "no symbol"
 DISTANT_SYMBOL = "too far from its symbol for the name to be trusted"
@@ -50,6 +51,13 @@ class Frame:
     def lacks_symbol(self) -> bool:
         """Whether the frame may be the program's own but has no name that can be trusted."""
         return self.skipped in (NO_SYMBOL, DISTANT_SYMBOL)
+
+    def __reduce__(self) -> tuple[type["Frame"], tuple[object, ...]]:
+        # Whole stacks come from a child process, and a frozen dataclass's own pickling is slow.
+        return Frame, _FRAME_VALUES(self)
+
+
+_FRAME_VALUES = attrgetter(*(each.name for each in fields(Frame)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from bot.reconcile.replay_reading import as_opened, with_crashes
+from bot.reconcile.replay_reading import as_opened, with_readings
 from bot.store.index import CrashIndex
 from bot.store.schema import metadata
 from bot.triage.config import Config
@@ -32,11 +32,13 @@ def replay(
     """Plan for each issue, given by ascending number, and leave them all in `engine`'s index."""
     index = CrashIndex(engine)
     with one_transaction(engine):
-        for thread, crash in with_crashes(threads, config, parser):
+        for thread, (crash, record) in with_readings(threads, config, parser):
             opened = as_opened(thread)
             as_of = thread.created_at or _BEFORE_ANY_CLOSING
-            findings = index.find(repository_id, opened, crash, config, as_of=as_of)
-            index.put(repository_id, thread, crash, config, human_labels=thread.labels)
+            findings = index.find(
+                repository_id, opened, crash, config, as_of=as_of, profile=record.profile
+            )
+            index.write(repository_id, record)
             yield thread, make_plan(opened, crash, config, findings)
 
 

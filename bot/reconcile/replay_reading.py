@@ -1,29 +1,37 @@
-"""Find the crashes of a replay. A module of its own, so that a child process imports little."""
+"""The part of a replay that needs no index. A module of its own, so that a child imports little."""
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, Future
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 from bot.crash.model import Crash
+from bot.store.index_entries import Entry, Record
 from bot.triage.config import Config
+from bot.triage.decisions import Decisions
 from bot.triage.reading import read_crash
 from bot.triage.thread import Thread
 
 BATCH = 100
 
 
+class Reading(NamedTuple):
+    crash: Crash | None
+    record: Record
+
+
 def as_opened(thread: Thread) -> Thread:
     return replace(thread, labels=(), closed_at=None, state_reason=None, comments=())
 
 
-def with_crashes(
+def with_readings(
     threads: Iterable[Thread], config: Config, parser: Executor | None
-) -> Iterator[tuple[Thread, Crash | None]]:
+) -> Iterator[tuple[Thread, Reading]]:
     """A `parser` reads one batch ahead. The first is read here, so a short replay never waits."""
     rest = iter(threads)
     batch = list(islice(rest, BATCH))
-    reading: Future[list[Crash | None]] | None = None
+    reading: Future[list[Reading]] | None = None
     while batch:
         following = list(islice(rest, BATCH))
         ahead = parser.submit(_read, following, config) if parser and following else None
@@ -31,5 +39,9 @@ def with_crashes(
         batch, reading = following, ahead
 
 
-def _read(threads: list[Thread], config: Config) -> list[Crash | None]:
-    return [read_crash(as_opened(thread), config) for thread in threads]
+def _read(threads: list[Thread], config: Config) -> list[Reading]:
+    crashes = [read_crash(as_opened(thread), config) for thread in threads]
+    return [
+        Reading(crash, Entry.of(thread, crash, thread.labels, Decisions()).record(config))
+        for thread, crash in zip(threads, crashes, strict=True)
+    ]

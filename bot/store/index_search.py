@@ -86,7 +86,7 @@ class Search:
         self.rarity = Rarity(terms, counts)
 
     def older(self) -> list[Comparison]:
-        return self._compare(0, self._subject.thread.number)
+        return compare(self._subject, self.rarity, self._candidates(0, self._subject.thread.number))
 
     def matches(
         self, comparisons: Iterable[Comparison], rejected: Iterable[int], model: Model
@@ -117,16 +117,15 @@ class Search:
     def newer(self) -> list[int]:
         """Generous, since each is then judged by a lookup of its own."""
         since = datetime.now(UTC) - RECENT
-        candidates = (c.candidate for c in self._compare(self._subject.thread.number, _LAST_NUMBER))
         return sorted(
             candidate.number
-            for candidate in candidates
+            for candidate in self._candidates(self._subject.thread.number, _LAST_NUMBER)
             if not candidate.closed_at
             and (candidate.created_at is None or candidate.created_at >= since)
             and evidence(self._subject, candidate, self.rarity).strength > Strength.NONE
         )
 
-    def _compare(self, after: int, before: int) -> list[Comparison]:
+    def _candidates(self, after: int, before: int) -> list[Candidate]:
         weights = self.rarity.search_terms(self._subject.emphasis)
         numbers = self._postings.nearest(
             self._connection, self._repository_id, weights, (after, before), CANDIDATES
@@ -139,14 +138,13 @@ class Search:
             "message": self._subject.profile.message_term,
         }
         numbers += self._connection.scalars(_TWINS_AND_NEIGHBOURS, values).all()
-        candidates = [
+        return [
             Candidate(
                 number, title, Profile.from_bytes(profile), opened, self._known(closed), labels
             )
             for number, title, profile, opened, closed, labels, *_ in self._read(numbers)
             if profile
         ]
-        return compare(self._subject, self.rarity, candidates)
 
     def _read(self, numbers: list[int]) -> list[_Row]:
         values = {"repository": self._repository_id, "numbers": sorted(set(numbers))}

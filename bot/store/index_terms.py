@@ -34,7 +34,9 @@ class Postings:
             table: table.delete().where(*_holding(table, term), table.c.crashes == 0)
             for table in (terms, label_terms)
         }
-        self._counts = sa.select(terms.c.term, terms.c.crashes).where(*_holding(terms, term))
+        # As two lists in one row, since hundreds of rows cost more to fetch than to find.
+        lists = (sa.func.aggregate_strings(sa.cast(each, sa.Text), ",") for each in terms.c[1:])
+        self._counts = sa.select(*lists).where(*_holding(terms, term))
         self._label_counts = sa.select(*label_terms.c[1:]).where(*_holding(label_terms, term))
         self._nearest = _nearest(_json_rows(engine, "weights", "object"))
 
@@ -76,8 +78,9 @@ class Postings:
         self, connection: sa.Connection, repository_id: int, wanted: Collection[int]
     ) -> dict[int, int]:
         """How many crashes hold each term that any holds."""
-        rows = connection.execute(self._counts, _values(repository_id, wanted))
-        return dict(rows.all())
+        lists = connection.execute(self._counts, _values(repository_id, wanted)).one()
+        held, crashes = (json.loads(f"[{each or ''}]") for each in lists)
+        return dict(zip(held, crashes, strict=True))
 
     def label_counts(
         self, connection: sa.Connection, repository_id: int, areas: Collection[int]

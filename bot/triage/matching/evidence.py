@@ -50,7 +50,8 @@ class Evidence:
 
 def evidence(subject: Subject, candidate: Candidate, rarity: Rarity) -> Evidence:
     """The strongest that there is."""
-    found = max(_Pair(subject, candidate, rarity).evidence(), key=lambda each: each.strength)
+    pair = _Pair(subject, candidate, rarity)
+    found = max(pair.evidence(), key=lambda each: each.strength, default=None) or pair.resemblance()
     if found.strength is Strength.STRONG and (doubt := _doubt(subject, candidate.profile)):
         return Evidence(Strength.CLUE, f"{found.reason}, but {doubt}")
     return found
@@ -83,11 +84,12 @@ class _Pair:
         self._shared = _shared_top(self._our_frames, self._their_frames)
 
     def evidence(self) -> Iterator[Evidence]:
-        """The more telling first, where two are equally strong."""
+        """At least a hint each, and the more telling first where two are equally strong."""
         ours, shared = self._ours, self._shared
         if self._is_same_place():
             what = "recursion through" if ours.recursive else _plural("top frame", shared)
             yield Evidence(Strength.STRONG, f"same {what} {_listed(shared)}")
+            return
         if _same_message(ours, self._theirs) and len(telling_words(ours.message)) > 1:
             yield self._message()
         if shared:
@@ -97,7 +99,6 @@ class _Pair:
             what = "" if ours.phase.startswith("vmState") else "pass, "
             strength = self._by_rarity(term("phase", ours.phase))
             yield Evidence(strength, f"same {what}{_code(ours.phase)}")
-        yield self._resemblance()
 
     def _is_same_place(self) -> bool:
         ours, theirs = self._our_frames, self._their_frames
@@ -120,7 +121,8 @@ class _Pair:
             return Evidence(Strength.STRONG, f"{said} in {_code(file)}")
         return Evidence(Strength.HINT, said)
 
-    def _resemblance(self) -> Evidence:
+    def resemblance(self) -> Evidence:
+        """What is left to say when the crashes themselves share nothing."""
         frames = [name for name in self._our_frames[:5] if name in self._their_frames[:5]]
         theirs = set(telling_words(self._candidate.title))
         words = [word for word in telling_words(self._subject.thread.title) if word in theirs]

@@ -51,62 +51,60 @@ class Comparer:
         self._rarity = rarity
         bags = subject.profile.bags
         self._text = frozenset(bags.text)
-        self._fields = [frozenset(bag) for bag in (bags.title, bags.message, bags.top)]
+        self._title, self._message, self._top = map(frozenset, (bags.title, bags.message, bags.top))
         # The constants keep a report of few or common words from matching everything in full.
         self._text_weight = rarity.of(self._text) + 1
-        self._field_weights = [rarity.of(field) + 0.2 for field in self._fields]
+        self._title_weight = rarity.of(self._title) + 0.2
+        self._message_weight = rarity.of(self._message) + 0.2
+        self._top_weight = rarity.of(self._top) + 0.2
         self._opening = frozenset(bags.opening)
         self._opening_weight = rarity.of(self._opening) + 1
-        self._frame_weights = [
-            rarity.weights[term("frame", name)] ** 0.5 for name in subject.profile.frames
-        ]
+        self._frames = {
+            name: (position, rarity.weights[term("frame", name)] ** 0.5)
+            for position, name in enumerate(subject.profile.frames)
+        }
+        self._stack_weight = sum(weight / (1 + at) for at, weight in self._frames.values())
 
     def signals(self, candidate: Candidate) -> Signals:
         ours, theirs, weigh = self._subject.profile, candidate.profile, self._rarity.of
         shared = self._text.intersection(theirs.bags.text)
         their_opening = theirs.bags.opening
         opening = weigh(self._opening.intersection(their_opening)) / self._opening_weight
-        title, message, top = (
-            math.sqrt(weigh(field & shared) / weight)
-            for field, weight in zip(self._fields, self._field_weights, strict=True)
-        )
-        their_title, their_message, their_top = (
-            math.sqrt(weigh(shared.intersection(field)) / (len(field) + 1))
-            for field in (theirs.bags.title, theirs.bags.message, theirs.bags.top)
-        )
         stack = self._alignment(theirs.frames)
         opened = self._subject.thread.created_at
         was_closed = candidate.closed_at and (opened is None or candidate.closed_at <= opened)
         return Signals(
             text=_overlap(weigh(shared) / self._text_weight, self._text, theirs.bags.text),
             openings=_overlap(opening, self._opening, their_opening),
-            titles=math.log1p(weigh(self._fields[0].intersection(theirs.bags.title))),
-            our_title=title,
-            their_title=their_title,
-            our_message=message,
-            their_message=their_message,
-            our_top=top,
-            their_top=their_top,
+            titles=math.log1p(weigh(self._title.intersection(theirs.bags.title))),
+            our_title=math.sqrt(weigh(self._title & shared) / self._title_weight),
+            their_title=self._found_here(theirs.bags.title),
+            our_message=math.sqrt(weigh(self._message & shared) / self._message_weight),
+            their_message=self._found_here(theirs.bags.message),
+            our_top=math.sqrt(weigh(self._top & shared) / self._top_weight),
+            their_top=self._found_here(theirs.bags.top),
             stack=stack,
             same_file=bool(ours.file) and ours.file == theirs.file,
             same_phase=bool(ours.phase) and ours.phase == theirs.phase,
             other_stack=stack - 1 if ours.frames and theirs.frames else 0,
             other_message=-_difference(ours.message, theirs.message),
             other_file=-bool(ours.file and theirs.file and ours.file != theirs.file),
-            missing_message=-math.log1p(weigh(self._fields[1] - shared)),
+            missing_message=-math.log1p(weigh(self._message - shared)),
             age=age_signal(self._days_from(candidate)),
             closed=-bool(was_closed),
         )
 
+    def _found_here(self, field: Sequence[int]) -> float:
+        return math.sqrt(self._rarity.of(self._text.intersection(field)) / (len(field) + 1))
+
     def _alignment(self, theirs: Sequence[str]) -> float:
         """The share of our stack that theirs holds. Rare frames near the top of both count most."""
-        ours = self._subject.profile.frames
-        found = possible = 0.0
-        for position, (name, weight) in enumerate(zip(ours, self._frame_weights, strict=True)):
-            possible += weight / (1 + position)
-            if name in theirs:
-                found += weight / (1 + max(position, theirs.index(name)))
-        return found / possible if found else 0
+        found = 0.0
+        for their_position, name in enumerate(theirs):
+            if name in self._frames:
+                position, weight = self._frames[name]
+                found += weight / (1 + max(position, their_position))
+        return found / self._stack_weight if found else 0
 
     def _days_from(self, candidate: Candidate) -> float:
         thread = self._subject.thread
