@@ -1,7 +1,7 @@
 """The durable queue: add jobs, count them, and list or retry those that were parked."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -68,6 +68,8 @@ class Jobs:
 
     def __init__(self, engine: sa.Engine) -> None:
         self.engine = engine
+        self.on_added: Callable[[set[str]], None] = lambda queues: None
+        """Told which queues have new jobs to start, so that a worker here need not wait to poll."""
         self._client = DBOSClient(
             system_database_engine=engine,
             application_name=APPLICATION,
@@ -77,7 +79,7 @@ class Jobs:
 
     def register_queues(self) -> None:
         # A worker has room for more live jobs than one installation can give it.
-        for name, concurrency, interval in (LIVE, LANES + 8, 0.2), (BACKGROUND, 2, 0.25):
+        for name, concurrency, interval in (LIVE, LANES + 8, 0.4), (BACKGROUND, 2, 1.0):
             self._client.register_queue(
                 name,
                 worker_concurrency=concurrency,
@@ -87,9 +89,13 @@ class Jobs:
 
     def add(self, jobs: Iterable[Job], *, delay: float = 0) -> None:
         """Store all of them or none. One whose id is already known is dropped."""
+        queues = set()
         with self.engine.begin() as connection:
             for job in jobs:
                 self._client.enqueue_in_transaction(connection, _options(job, delay), job.to_json())
+                queues.add(queue_of(job))
+        if not delay:
+            self.on_added(queues)
 
     def add_chores(self, installation_id: int, chores: Iterable[Job]) -> None:
         """Add those that are not still under way. Each replaces its parked forerunner."""
@@ -158,13 +164,17 @@ class Jobs:
             self._client.delete_workflows([status.workflow_id for status in found])
 
 
+def queue_of(job: Job) -> str:
+    return BACKGROUND if job.kind is Kind.BACKFILL else LIVE
+
+
 def _options(job: Job, delay: float) -> EnqueueOptions:
     lane = (job.repository_id + job.number) % LANES if job.kind is Kind.ISSUE else job.kind
     options: EnqueueOptions = {
         "workflow_name": WORKFLOW,
         "workflow_id": job.id,
         "app_version": APPLICATION_VERSION,
-        "queue_name": BACKGROUND if job.kind is Kind.BACKFILL else LIVE,
+        "queue_name": queue_of(job),
         "queue_partition_key": f"{job.installation_id}/{lane}",
         # Within a lane, what someone just did goes before what a sweep found.
         "priority": 1 if job.delivery == job.key else 2,

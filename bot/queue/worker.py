@@ -7,17 +7,18 @@ import threading
 import uuid
 from collections.abc import Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
 from dbos import DBOS, WorkflowSerializationFormat
+from dbos import error as dbos_error
 
 from bot.github import GitHub
 from bot.queue.children import ChildExecutor
 from bot.queue.handlers import Handlers
 from bot.queue.heartbeat import Heartbeat
 from bot.queue.job import Job
-from bot.queue.jobs import APPLICATION, APPLICATION_VERSION, LIVE, WORKFLOW, Jobs
+from bot.queue.jobs import APPLICATION, APPLICATION_VERSION, WORKFLOW, Jobs, queue_of
 from bot.queue.metrics import WorkerMetrics
 from bot.queue.pacing import SharedPacer
 from bot.queue.runner import Parked, Runner
@@ -27,7 +28,9 @@ T = TypeVar("T")
 
 PARSERS = 4
 REFILL_AT = 4
-"""Polling is dear, so it is slow, and a burst that is down to this many jobs asks for more."""
+"""Polling is dear, so it is slow. A worker that is down to this many jobs looks at once."""
+LANE_RELEASE = 0.03
+"""Seconds for DBOS to record that a job has ended, which frees its lane."""
 MAX_RECOVERIES = 10
 """A job is parked after its worker has died under it this often."""
 GRACE = 4
@@ -78,9 +81,15 @@ def _launch(worker_id: str, jobs: Jobs, loop: asyncio.AbstractEventLoop, runner:
         serialization_type=WorkflowSerializationFormat.PORTABLE,
     )
     def run_job(stored: dict[str, Any]) -> None:
-        _call(loop, runner.attempt(Job.from_json(stored)))
-        if runner.running == REFILL_AT:
-            DBOS.wake_queue(LIVE)
+        job = Job.from_json(stored)
+        _call(loop, runner.attempt(job))
+        loop.call_soon_threadsafe(loop.call_later, LANE_RELEASE, refill, {queue_of(job)})
+
+    def refill(queues: set[str]) -> None:
+        if runner.running <= REFILL_AT:
+            with suppress(dbos_error.DBOSException):  # It has been stopped.
+                for name in queues:
+                    DBOS.wake_queue(name)
 
     DBOS(
         config={
@@ -96,6 +105,7 @@ def _launch(worker_id: str, jobs: Jobs, loop: asyncio.AbstractEventLoop, runner:
     logging.getLogger("dbos").addFilter(_is_news)
     jobs.register_queues()
     DBOS.launch()
+    jobs.on_added = refill
 
 
 def _is_news(record: logging.LogRecord) -> bool:

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.queue.job import Job, Kind, chore
-from bot.queue.jobs import Jobs, prepare_queue
+from bot.queue.jobs import BACKGROUND, LIVE, Jobs, prepare_queue
 from tests.support.databases import age_jobs, job_table
 
 
@@ -38,3 +38,12 @@ def test_a_chore_that_is_under_way_is_not_added_again(jobs):
     jobs.add([chore(Kind.BACKFILL, "test", 1, 10).again()], delay=600)
     jobs.add_chores(1, [chore(Kind.BACKFILL, "test", 1, 10), chore(Kind.BACKFILL, "test", 1, 100)])
     assert counts(jobs) == {"delayed": 1, "waiting": 1}
+
+
+def test_a_worker_hears_of_the_jobs_that_can_start_now(jobs):
+    heard = []
+    jobs.on_added = lambda queues: heard.append((queues, counts(jobs)["waiting"]))
+    jobs.add([Job("a", Kind.ISSUE, "test")])
+    jobs.add([Job("b", Kind.ISSUE, "test")], delay=600)
+    jobs.add([chore(Kind.BACKFILL, "test", 1, 10)])
+    assert heard == [({LIVE}, 1), ({BACKGROUND}, 2)]
