@@ -24,6 +24,7 @@ from bot.triage.commands.markdown import slash_lines
 from bot.triage.commands.scope import Scope, is_invited, scope_of
 from bot.triage.comment import link_to
 from bot.triage.findings import Findings, Match
+from bot.triage.matching.reports import Subject
 from bot.triage.plan import Plan, make_plan
 
 log = logging.getLogger(__name__)
@@ -102,7 +103,7 @@ class Reconciler:
             return Outcome(summary, requeue=await self._linking(reader))
         if is_pull_request(issue):
             return Outcome("a pull request")
-        comments = await reader.comment_payloads()
+        comments = await reader.comments_of(issue)
         if _has_new_command(reader.project, comments):
             # Someone who has just changed the config or made a label expects it to be known.
             reader.project = await self._projects.load(reader.client, reader.project.id)
@@ -155,10 +156,9 @@ class Reconciler:
         if crash is None:
             return make_plan(thread, None, config, decisions=decisions), None, ()
         # `/similar` is answered even on an issue that is ignored or has had its links withdrawn.
-        unbarred = replace(decisions, ignored=False, unlinked=False)
-        found = self._index.find(project.id, thread, crash, config, unbarred)
+        with self._index.search(project.id, Subject.of(thread, crash, survey.profile)) as search:
+            found, newer = search.findings(config, decisions.not_duplicates), search.newer()
         findings = Findings((), found.learned_labels) if decisions.unlinked else found
-        newer = self._index.newer_matches(project.id, thread, crash, config)
         return make_plan(thread, crash, config, findings, decisions), found.matches, tuple(newer)
 
     async def _apply(

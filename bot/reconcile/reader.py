@@ -43,6 +43,10 @@ class Reader:
             return await Reader(self.client, self.project, number).issue()
         return None
 
+    async def comments_of(self, issue: Json) -> list[Json]:
+        """The payloads, which cost no request if the issue says that it has none."""
+        return await self.comment_payloads() if issue.get("comments") != 0 else []
+
     async def comment_payloads(self) -> list[Json]:
         return await self._list(ISSUE + "/comments")
 

@@ -25,10 +25,12 @@ from bot.triage.commands.rulings import Original, Ruling
 from bot.triage.config import Config
 from bot.triage.decisions import Decisions
 from bot.triage.labels import could_set
-from bot.triage.reading import read_crash
+from bot.triage.matching.profile import Profile
+from bot.triage.matching.reports import read_report
 from bot.triage.thread import Attachment, Thread
 
 _DUPLICATE_COMMENT = Pattern(r"(?i)\s*duplicate of #([1-9]\d{0,8})\b")
+_DEFAULTS = Config()
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,7 @@ class Survey:
     rulings: tuple[Ruling, ...] = ()
     """On the command comments that are not yet acknowledged."""
     originals: Mapping[int, Original] = field(default_factory=dict)
+    profile: Profile | None = None
 
     @property
     def thread(self) -> Thread:
@@ -70,7 +73,7 @@ class Surveyor:
         """
         reader = Reader(client, project, issue["number"])
         if comments is None:
-            comments = await reader.comment_payloads() if issue.get("comments") != 0 else ()
+            comments = await reader.comments_of(issue)
         history, docket, memo = await self._read_history(reader, issue, comments)
         thread = history.thread
         is_new = thread.created_at is None or thread.created_at >= project.installed_at
@@ -105,6 +108,7 @@ class Surveyor:
             project.config,
             human_labels=[name for name in thread.labels if name.casefold() in chosen],
             decisions=survey.decisions,
+            profile=survey.profile,
         )
 
     async def follow_mark(self, reader: Reader, survey: Survey) -> None:
@@ -134,16 +138,17 @@ class Surveyor:
         downloads = await self._uploads.of(history.thread, decisions)
         attachments = tuple(Attachment(each.name, each.text, each.problem) for each in downloads)
         thread = replace(history.thread, attachments=attachments)
-        crash = await asyncio.get_running_loop().run_in_executor(
-            self._parser, read_crash, thread, project.config, decisions
+        crash, profile = await asyncio.get_running_loop().run_in_executor(
+            self._parser, read_report, thread, project.config, decisions
         )
         incomplete = any(download.transient for download in downloads)
-        return Survey(replace(history, thread=thread), decisions, crash, memo, incomplete)
+        history = replace(history, thread=thread)
+        return Survey(history, decisions, crash, memo, incomplete, profile=profile)
 
 
 def decisions_in(history: History, config: Config) -> Decisions:
     # The default names count too, since we set them before the repository chose its own.
-    return history.decisions(lambda name: could_set(config, name) or could_set(Config(), name))
+    return history.decisions(lambda name: could_set(config, name) or could_set(_DEFAULTS, name))
 
 
 async def _original_in_comments(reader: Reader, thread: Thread) -> int | None:

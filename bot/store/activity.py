@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from bot.store.database import insert
-from bot.store.schema import AnyText, Id, Timestamp, metadata
+from bot.store.schema import AnyText, Id, Timestamp, metadata, of_issue
 
 activity = sa.Table(
     "activity",
@@ -33,6 +33,11 @@ open_requests = sa.Table(
     sa.Column("key", sa.Text, primary_key=True),
     sa.Column("since", Timestamp, nullable=False),
 )
+
+_DROP_DRY_RUN = activity.delete().where(of_issue(activity), activity.c.dry_run)
+_DROP_COMMENTS = activity.update().where(of_issue(activity)).values(comment=None)
+_ADD = activity.insert()
+_OPEN_KEYS = sa.select(open_requests.c.key).where(of_issue(open_requests))
 
 
 class Step(NamedTuple):
@@ -84,22 +89,21 @@ class Activity:
 
         It keeps only its last comment too, as an earlier one may quote what has been edited away.
         """
-        of_issue = _of(activity, repository_id, number)
+        issue = {"repository": repository_id, "issue": number}
+        entry = {
+            "repository_id": repository_id,
+            "number": number,
+            "at": datetime.now(UTC),
+            "cause": cause,
+            "dry_run": dry_run,
+            "steps": list(steps),
+            "comment": comment,
+        }
         with self._engine.begin() as connection:
-            connection.execute(activity.delete().where(of_issue, activity.c.dry_run))
+            connection.execute(_DROP_DRY_RUN, issue)
             if comment is not None:
-                connection.execute(activity.update().where(of_issue).values(comment=None))
-            connection.execute(
-                activity.insert().values(
-                    repository_id=repository_id,
-                    number=number,
-                    at=datetime.now(UTC),
-                    cause=cause,
-                    dry_run=dry_run,
-                    steps=list(steps),
-                    comment=comment,
-                )
-            )
+                connection.execute(_DROP_COMMENTS, issue)
+            connection.execute(_ADD, entry)
 
     def redact(self, repository_id: int, number: int) -> None:
         """Drop all that may quote an issue. What was really done, and when, stays."""
@@ -140,17 +144,16 @@ class Activity:
 
     def set_requests(self, repository_id: int, number: int, keys: Collection[str]) -> None:
         """Say which requests are open on an issue. One that stays open keeps its date."""
-        of_issue = _of(open_requests, repository_id, number)
+        issue = {"repository": repository_id, "issue": number}
         with self._engine.connect() as connection:
-            known = set(connection.scalars(sa.select(open_requests.c.key).where(of_issue)))
+            known = set(connection.scalars(_OPEN_KEYS, issue))
         if known == set(keys):
             return
         row = {"repository_id": repository_id, "number": number, "since": datetime.now(UTC)}
         add = insert(self._engine, open_requests).on_conflict_do_nothing()
         with self._engine.begin() as connection:
-            connection.execute(
-                open_requests.delete().where(of_issue, open_requests.c.key.not_in(keys))
-            )
+            closed = of_issue(open_requests) & open_requests.c.key.not_in(keys)
+            connection.execute(open_requests.delete().where(closed), issue)
             for key in keys:
                 connection.execute(add.values(key=key, **row))
 

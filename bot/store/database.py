@@ -79,6 +79,13 @@ def insert(bind: sa.Engine | sa.Connection, table: sa.Table) -> postgresql.Inser
     return sqlite.insert(table) if bind.dialect.name == "sqlite" else postgresql.insert(table)
 
 
+def upsert(bind: sa.Engine | sa.Connection, table: sa.Table) -> sa.Executable:
+    """An INSERT of a whole row, which replaces any with the same key."""
+    statement = insert(bind, table)
+    changed = {c.name: statement.excluded[c.name] for c in table.c if not c.primary_key}
+    return statement.on_conflict_do_update(index_elements=table.primary_key.columns, set_=changed)
+
+
 def contains(
     bind: sa.Engine | sa.Connection, column: sa.ColumnElement[str], text: str
 ) -> sa.ColumnElement[bool]:

@@ -5,17 +5,16 @@ from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from functools import partial
-from itertools import islice
 
 import sqlalchemy as sa
 
 from bot.crash.model import Crash
 from bot.store import index_groups as groups
 from bot.store import index_summaries as summaries
-from bot.store.database import exclusive, insert
+from bot.store.database import exclusive, upsert
 from bot.store.index_entries import Entry, Record, rebuild, version_of
 from bot.store.index_reports import StoredReport, stored_report
-from bot.store.index_search import MATCHES, Search, has_newer
+from bot.store.index_search import Search
 from bot.store.index_tables import (
     REPORT_OF_ISSUE,
     crash_groups,
@@ -30,7 +29,6 @@ from bot.store.index_terms import Postings
 from bot.triage.config import Config
 from bot.triage.decisions import Decisions
 from bot.triage.findings import Findings
-from bot.triage.matching.model import load_model
 from bot.triage.matching.profile import Profile
 from bot.triage.matching.reports import Subject
 from bot.triage.thread import Thread
@@ -46,7 +44,7 @@ class CrashIndex:
         self._engine = engine
         self._postings = Postings(engine)
         self._joining = summaries.Joining(engine)
-        self._upsert = {table: _upsert(engine, table) for table in (issues, reports)}
+        self._upsert = {table: upsert(engine, table) for table in (issues, reports)}
 
     def put(
         self,
@@ -61,7 +59,7 @@ class CrashIndex:
     ) -> None:
         """Store an issue as it is now. One with no crash is kept too, for a later parser.
 
-        Here and below, `profile` is the crash's, if the caller has built it already.
+        Here and in `find`, `profile` is the crash's, if the caller has built it already.
         """
         entry = Entry.of(thread, crash, human_labels, decisions)
         self.write(repository_id, entry.record(config, profile))
@@ -88,36 +86,24 @@ class CrashIndex:
         """
         if crash is None or decisions.ignored:
             return Findings()
-        model = load_model()
         with self.search(repository_id, Subject.of(thread, crash, profile), as_of) as search:
-            older = search.older()
-            matches = islice(search.matches(older, decisions.not_duplicates, model), MATCHES)
-            can_learn = config.labels.learn and any(each.candidate.labels for each in older)
-            label = search.ballot(older).winner(model) if can_learn else None
-            return Findings(tuple(matches), (label,) if label else ())
+            return search.findings(config, decisions.not_duplicates)
 
     @contextmanager
     def search(
         self, repository_id: int, subject: Subject, as_of: datetime | None = None
     ) -> Iterator[Search]:
-        """The steps of `find` one by one, which fitting the model needs."""
+        """For asking several things about one crash, or for taking the steps one by one."""
         with self._engine.connect() as connection:
             yield Search(connection, self._postings, repository_id, subject, as_of)
 
     def newer_matches(
-        self,
-        repository_id: int,
-        thread: Thread,
-        crash: Crash | None,
-        config: Config,
-        *,
-        profile: Profile | None = None,
+        self, repository_id: int, thread: Thread, crash: Crash | None, config: Config
     ) -> list[int]:
         """The recent newer issues whose comments may have to link this one."""
-        with self._engine.connect() as connection:
-            if crash is None or not has_newer(connection, repository_id, thread.number):
-                return []
-        with self.search(repository_id, Subject.of(thread, crash, profile)) as search:
+        if crash is None:
+            return []
+        with self.search(repository_id, Subject.of(thread, crash)) as search:
             return search.newer()
 
     def mark_duplicate(self, repository_id: int, number: int, original: int | None) -> None:
@@ -208,12 +194,6 @@ class CrashIndex:
             if report:
                 areas, labels = report.profile.label_terms, report.counted_labels
                 self._postings.count_labels(connection, repository_id, areas, labels, step)
-
-
-def _upsert(engine: sa.Engine, table: sa.Table) -> sa.Executable:
-    statement = insert(engine, table)
-    changed = {c.name: statement.excluded[c.name] for c in table.c if not c.primary_key}
-    return statement.on_conflict_do_update(index_elements=table.primary_key.columns, set_=changed)
 
 
 def _delete(connection: sa.Connection, repository_id: int, number: int, *tables: sa.Table) -> None:

@@ -6,14 +6,11 @@ import sqlalchemy as sa
 
 from bot.store import index_summaries as summaries
 from bot.store.index_tables import crash_groups, duplicate_marks, issues
+from bot.store.schema import of_issue
 
 _OF_REPOSITORY = issues.c.repository_id == sa.bindparam("repository")
-_THE_ISSUE = sa.and_(_OF_REPOSITORY, issues.c.number == sa.bindparam("issue"))
-_MARK = (
-    sa.select(duplicate_marks.c.original)
-    .where(duplicate_marks.c.repository_id == sa.bindparam("repository"))
-    .where(duplicate_marks.c.number == sa.bindparam("issue"))
-)
+_THE_ISSUE = of_issue(issues)
+_MARK = sa.select(duplicate_marks.c.original).where(of_issue(duplicate_marks))
 _ORIGINAL = sa.select(
     sa.func.coalesce(
         sa.select(issues.c.commanded_duplicate_of).where(_THE_ISSUE).scalar_subquery(),

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from bot.store.index_tables import reports
+from bot.store.schema import of_issue
 from bot.triage.matching.labels import ANY_LABEL
 from bot.triage.matching.profile import Profile
 
-_STORED = sa.select(reports.c.profile, reports.c.learned_labels).where(
-    reports.c.repository_id == sa.bindparam("repository"),
-    reports.c.number == sa.bindparam("issue"),
-)
+_STORED = sa.select(reports.c.profile, reports.c.learned_labels).where(of_issue(reports))
 
 
 @dataclass(frozen=True, slots=True)

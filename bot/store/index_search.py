@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import chain, islice
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,10 +11,11 @@ from bot.store import index_groups as groups
 from bot.store.index_reports import stored_report
 from bot.store.index_tables import REPORT_OF_ISSUE, issues, postings, reports
 from bot.store.index_terms import Postings
-from bot.triage.findings import Match
+from bot.triage.config import Config
+from bot.triage.findings import Findings, Match
 from bot.triage.matching.evidence import Strength, evidence
 from bot.triage.matching.labels import Ballot
-from bot.triage.matching.model import Model
+from bot.triage.matching.model import Model, load_model
 from bot.triage.matching.profile import Profile
 from bot.triage.matching.ranking import Comparison, compare, confidence, rank, reason, verdict
 from bot.triage.matching.rarity import Rarity
@@ -51,16 +53,10 @@ _NEWEST = _newest(1, issues)
 
 # A crash reported thousands of times has no rare term left, nor has a message of everyday words,
 # and a vague report finds its duplicate mostly by time. The rare terms would miss all three.
-_TWINS_AND_NEIGHBOURS = sa.union_all(
-    _newest(3, issues, issues.c.signature == sa.bindparam("signature")),
-    _newest(3, postings, postings.c.term == sa.bindparam("message")),
-    _newest(3, issues),
-)
-
-
-def has_newer(connection: sa.Connection, repository_id: int, number: int) -> bool:
-    values = {"repository": repository_id, "after": number, "before": _LAST_NUMBER}
-    return connection.scalar(_NEWEST, values) is not None
+_SAME_SIGNATURE = _newest(3, issues, issues.c.signature == sa.bindparam("signature"))
+_SAME_MESSAGE = _newest(3, postings, postings.c.term == sa.bindparam("message"))
+_TWINS = sa.union_all(_SAME_SIGNATURE, _SAME_MESSAGE)
+_TWINS_AND_NEIGHBOURS = sa.union_all(_SAME_SIGNATURE, _SAME_MESSAGE, _newest(3, issues))
 
 
 class Search:
@@ -85,8 +81,19 @@ class Search:
                 counts[term] -= 1
         self.rarity = Rarity(terms, counts)
 
+    def findings(self, config: Config, rejected: Iterable[int]) -> Findings:
+        model, older = load_model(), self.older()
+        matches = islice(self.matches(older, rejected, model), MATCHES)
+        can_learn = config.labels.learn and any(each.candidate.labels for each in older)
+        label = self.ballot(older).winner(model) if can_learn else None
+        return Findings(tuple(matches), (label,) if label else ())
+
     def older(self) -> list[Comparison]:
-        return compare(self._subject, self.rarity, self._candidates(0, self._subject.thread.number))
+        weights = self.rarity.search_terms(self._subject.emphasis)
+        candidates = self._candidates(
+            weights, _TWINS_AND_NEIGHBOURS, 0, self._subject.thread.number
+        )
+        return compare(self._subject, self.rarity, candidates)
 
     def matches(
         self, comparisons: Iterable[Comparison], rejected: Iterable[int], model: Model
@@ -116,17 +123,26 @@ class Search:
 
     def newer(self) -> list[int]:
         """Generous, since each is then judged by a lookup of its own."""
-        since = datetime.now(UTC) - RECENT
+        number, since = self._subject.thread.number, datetime.now(UTC) - RECENT
+        values = {"repository": self._repository_id, "after": number, "before": _LAST_NUMBER}
+        if self._connection.scalar(_NEWEST, values) is None:
+            return []
+        # Only these terms can give evidence, so the rest of the text need not be searched.
+        bags = self._subject.profile.bags
+        telling = chain(bags.title, bags.message, bags.keys)
+        weights = self.rarity.search_terms(self._subject.emphasis, among=telling)
         return sorted(
             candidate.number
-            for candidate in self._candidates(self._subject.thread.number, _LAST_NUMBER)
+            for candidate in self._candidates(weights, _TWINS, number, _LAST_NUMBER)
             if not candidate.closed_at
             and (candidate.created_at is None or candidate.created_at >= since)
             and evidence(self._subject, candidate, self.rarity).strength > Strength.NONE
         )
 
-    def _candidates(self, after: int, before: int) -> list[Candidate]:
-        weights = self.rarity.search_terms(self._subject.emphasis)
+    def _candidates(
+        self, weights: dict[int, int], others: sa.Executable, after: int, before: int
+    ) -> list[Candidate]:
+        """The crashes between two numbers that hold most of the weights, and the `others`."""
         numbers = self._postings.nearest(
             self._connection, self._repository_id, weights, (after, before), CANDIDATES
         )
@@ -137,7 +153,7 @@ class Search:
             "signature": self._subject.crash.signature,
             "message": self._subject.profile.message_term,
         }
-        numbers += self._connection.scalars(_TWINS_AND_NEIGHBOURS, values).all()
+        numbers += self._connection.scalars(others, values).all()
         return [
             Candidate(
                 number, title, Profile.from_bytes(profile), opened, self._known(closed), labels
@@ -147,6 +163,8 @@ class Search:
         ]
 
     def _read(self, numbers: list[int]) -> list[_Row]:
+        if not numbers:
+            return []
         values = {"repository": self._repository_id, "numbers": sorted(set(numbers))}
         rows: list[_Row] = sorted(self._connection.execute(_ROWS, values).all())
         self._rows.update((row[0], row) for row in rows)

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from bot.store.database import insert
 from bot.store.index_tables import crash_groups, issues
+from bot.store.schema import of_issue
 
 Standing = sa.Row[*tuple[Any, ...]]
 """All that an issue adds to its group's summary."""
@@ -21,10 +22,9 @@ IS_FIX = sa.and_(
 
 _REPOSITORY = sa.bindparam("repository", type_=sa.BigInteger)
 _KEY = sa.bindparam("group", type_=sa.Text)
-_THE_ISSUE = issues.c.number == sa.bindparam("issue")
 _STANDING = sa.select(
     *issues.c["group_key", "created_at", "closed_at", "state_reason", "duplicate_of"]
-).where(issues.c.repository_id == _REPOSITORY, _THE_ISSUE)
+).where(of_issue(issues))
 _SUMMARIES = (
     sa.select(
         *issues.c["repository_id", "group_key"],
@@ -80,7 +80,7 @@ class Joining:
     """Adds a new issue to its group's summary, at a cost that does not grow with the group."""
 
     def __init__(self, engine: sa.Engine) -> None:
-        alone = _SUMMARIES.where(_THE_ISSUE)
+        alone = _SUMMARIES.where(issues.c.number == sa.bindparam("issue"))
         statement = insert(engine, crash_groups).from_select(list(crash_groups.c), alone)
         old, new = crash_groups.c, statement.excluded
         merged = {name: old[name] + new[name] for name in ("total", "open")}

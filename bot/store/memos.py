@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from bot.store.database import insert
-from bot.store.schema import Id, metadata
+from bot.store.database import upsert
+from bot.store.schema import Id, metadata, of_issue
 from bot.triage.commands.receipts import Receipt, dump_receipts, load_receipts
 
 memos = sa.Table(
@@ -16,6 +16,7 @@ memos = sa.Table(
     sa.Column("receipts", sa.Text, nullable=False),
     sa.Column("comment_digest", sa.Text),
 )
+_OF_ISSUE = memos.select().where(of_issue(memos))
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,22 +30,19 @@ class Memo:
 class Memos:
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
+        self._upsert = upsert(engine, memos)
 
     def get(self, repository_id: int, number: int) -> Memo:
-        query = memos.select().filter_by(repository_id=repository_id, number=number)
+        issue = {"repository": repository_id, "issue": number}
         with self._engine.connect() as connection:
-            row = connection.execute(query).first()
+            row = connection.execute(_OF_ISSUE, issue).first()
         return Memo(load_receipts(row.receipts), row.comment_digest) if row else Memo()
 
     def put(self, repository_id: int, number: int, memo: Memo) -> None:
         values = {"receipts": dump_receipts(memo.receipts), "comment_digest": memo.comment_digest}
-        statement = (
-            insert(self._engine, memos)
-            .values(repository_id=repository_id, number=number, **values)
-            .on_conflict_do_update(index_elements=["repository_id", "number"], set_=values)
-        )
+        key = {"repository_id": repository_id, "number": number}
         with self._engine.begin() as connection:
-            connection.execute(statement)
+            connection.execute(self._upsert, key | values)
 
     def remove(self, repository_id: int, number: int | None = None) -> None:
         """Forget an issue, or without a number the whole repository."""

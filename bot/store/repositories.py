@@ -22,6 +22,8 @@ repositories = sa.Table(
     sa.Column("backfilled_at", Timestamp),
     sa.Column("catchup_cursor", sa.Text),
 )
+# Every job asks, and building a statement costs more than running it.
+_BY_ID = repositories.select().where(repositories.c.id == sa.bindparam("repository"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +58,9 @@ class Repositories:
         self._engine = engine
 
     def get(self, repository_id: int) -> Repository | None:
-        return next(iter(self._select(repositories.c.id == repository_id)), None)
+        with self._engine.connect() as connection:
+            row = connection.execute(_BY_ID, {"repository": repository_id}).first()
+        return Repository(*row) if row else None
 
     def all(self) -> list[Repository]:
         return self._select(sa.true())

@@ -2,7 +2,19 @@
 
 from datetime import UTC, datetime
 
-from sqlalchemy import BigInteger, DateTime, Dialect, Integer, MetaData, Text, TypeDecorator
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    DateTime,
+    Dialect,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    and_,
+    bindparam,
+)
 
 # Named constraints can be altered by later migrations, which SQLite otherwise makes impossible.
 metadata = MetaData(
@@ -16,6 +28,16 @@ metadata = MetaData(
 
 Id = BigInteger().with_variant(Integer, "sqlite")
 """64 bits, as GitHub's ids need. SQLite numbers rows only for a key spelled INTEGER."""
+
+
+def of_issue(table: Table) -> ColumnElement[bool]:
+    """For statements that are built once, since building one costs more than running it.
+
+    They take the parameters `repository` and `issue`.
+    """
+    return and_(
+        table.c.repository_id == bindparam("repository"), table.c.number == bindparam("issue")
+    )
 
 
 class Timestamp(TypeDecorator[datetime]):

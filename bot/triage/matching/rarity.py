@@ -28,10 +28,13 @@ class Rarity:
     def of(self, terms: Iterable[int]) -> float:
         return sum(map(self.weights.__getitem__, terms))
 
-    def search_terms(self, emphasis: Mapping[int, int]) -> dict[int, int]:
+    def search_terms(
+        self, emphasis: Mapping[int, int], among: Iterable[int] | None = None
+    ) -> dict[int, int]:
         """The rarest terms that anyone else holds, with whole weights for the database to add."""
         chosen, budget = {}, POSTINGS_BUDGET
-        held = [(n / emphasis.get(term, 1), n, term) for term, n in self.counts.items() if n]
+        terms = self.counts.keys() if among is None else self.counts.keys() & among
+        held = [(n / emphasis.get(term, 1), n, term) for term in terms if (n := self.counts[term])]
         for _, count, term in sorted(held):
             if count <= budget:
                 budget -= count
