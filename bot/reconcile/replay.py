@@ -32,14 +32,14 @@ def replay(
     """Plan for each issue, given by ascending number, and leave them all in `engine`'s index."""
     index = CrashIndex(engine)
     with one_transaction(engine):
-        for thread, (crash, record) in with_readings(threads, config, parser):
+        for thread, (crash, record, requests) in with_readings(threads, config, parser):
             opened = as_opened(thread)
             as_of = thread.created_at or _BEFORE_ANY_CLOSING
             findings = index.find(
                 repository_id, opened, crash, config, as_of=as_of, profile=record.profile
             )
             index.write(repository_id, record)
-            yield thread, make_plan(opened, crash, config, findings)
+            yield thread, make_plan(opened, crash, config, findings, requests=requests)
 
 
 @contextmanager

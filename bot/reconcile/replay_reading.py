@@ -10,7 +10,9 @@ from bot.crash.model import Crash
 from bot.store.index_entries import Entry, Record
 from bot.triage.config import Config
 from bot.triage.decisions import Decisions
+from bot.triage.plan import plan_requests
 from bot.triage.reading import read_crash
+from bot.triage.requests import Request
 from bot.triage.thread import Thread
 
 BATCH = 100
@@ -19,6 +21,7 @@ BATCH = 100
 class Reading(NamedTuple):
     crash: Crash | None
     record: Record
+    requests: list[Request]
 
 
 def as_opened(thread: Thread) -> Thread:
@@ -40,8 +43,11 @@ def with_readings(
 
 
 def _read(threads: list[Thread], config: Config) -> list[Reading]:
-    crashes = [read_crash(as_opened(thread), config) for thread in threads]
-    return [
-        Reading(crash, Entry.of(thread, crash, thread.labels, Decisions()).record(config))
-        for thread, crash in zip(threads, crashes, strict=True)
-    ]
+    return [_reading(thread, config) for thread in threads]
+
+
+def _reading(thread: Thread, config: Config) -> Reading:
+    opened = as_opened(thread)
+    crash = read_crash(opened, config)
+    record = Entry.of(thread, crash, thread.labels, Decisions()).record(config)
+    return Reading(crash, record, plan_requests(opened, crash, config))

@@ -1,5 +1,6 @@
 """What an issue should look like, and the difference from how it looks now."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -16,7 +17,7 @@ from bot.triage.reading import crash_label_added
 from bot.triage.requests import Request, State, review_requests
 from bot.triage.thread import Thread
 
-__all__ = ["Label", "Plan", "make_plan"]
+__all__ = ["Label", "Plan", "make_plan", "plan_requests"]
 
 MAX_MATCHES = 10
 
@@ -43,21 +44,23 @@ def make_plan(
     config: Config,
     findings: Findings = _NO_FINDINGS,
     decisions: Decisions = _NO_DECISIONS,
+    *,
+    requests: Sequence[Request] | None = None,
 ) -> Plan:
-    """A label on the issue that has no entry in `decisions.labels` is taken to be the bot's."""
-    called_a_crash = crash is not None or crash_label_added(config, decisions)
+    """A label on the issue that has no entry in `decisions.labels` is taken to be the bot's.
+
+    `requests` is the result of `plan_requests`, if the caller has it already.
+    """
+    called_a_crash = _is_called_a_crash(crash, config, decisions)
     if decisions.ignored or _is_denied(crash, config, decisions):
         return _in_mode(_withdrawal(thread, crash, decisions), config.mode)
 
     known = _known_crash(thread, crash, config, decisions)
     matches = _matches(findings, known, decisions) if crash else ()
     remembered = read_note(thread)
+    if requests is None:
+        requests = plan_requests(thread, crash, config, decisions)
     decisions = _with_ticks(decisions, thread)
-    # A duplicate's details belong on the original.
-    unprompted = called_a_crash and not known and not decisions.duplicate_of
-    requests = review_requests(thread, crash, config, decisions, remembered, unprompted=unprompted)
-    if not called_a_crash:
-        requests = [request for request in requests if request.asked_at]
 
     candidates = chain(
         labelling.crash_labels(crash, config) if crash else (),
@@ -93,6 +96,28 @@ def make_plan(
         remove_labels=labelling.to_remove(thread, labels, requests, decisions, remembered),
     )
     return _in_mode(plan, config.mode)
+
+
+def plan_requests(
+    thread: Thread, crash: Crash | None, config: Config, decisions: Decisions = _NO_DECISIONS
+) -> list[Request]:
+    """The part of a plan that reads the whole thread, and needs no other issue."""
+    called_a_crash = _is_called_a_crash(crash, config, decisions)
+    # A duplicate's details belong on the original.
+    is_duplicate = decisions.duplicate_of or _known_crash(thread, crash, config, decisions)
+    requests = review_requests(
+        thread,
+        crash,
+        config,
+        _with_ticks(decisions, thread),
+        read_note(thread),
+        unprompted=called_a_crash and not is_duplicate,
+    )
+    return [request for request in requests if called_a_crash or request.asked_at]
+
+
+def _is_called_a_crash(crash: Crash | None, config: Config, decisions: Decisions) -> bool:
+    return crash is not None or crash_label_added(config, decisions)
 
 
 def _is_denied(crash: Crash | None, config: Config, decisions: Decisions) -> bool:
