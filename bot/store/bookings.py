@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 
 import sqlalchemy as sa
 
-from bot.store.database import clock, exclusive, insert
+from bot.store.database import clock, exclusive, upsert
 from bot.store.schema import Id, metadata
 
 write_bookings = sa.Table(
@@ -40,7 +40,5 @@ def open_ledger(engine: sa.Engine, installation_id: int) -> Iterator[tuple[Ledge
         ledger = Ledger(row.last_write, row.creations, row.last_in_line) if row else Ledger()
         yield ledger, connection.execute(sa.select(clock(engine))).scalar_one()
         connection.execute(
-            insert(engine, table)
-            .values(installation_id=installation_id, **asdict(ledger))
-            .on_conflict_do_update(index_elements=["installation_id"], set_=asdict(ledger))
+            upsert(engine, table).values(installation_id=installation_id, **asdict(ledger))
         )

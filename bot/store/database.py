@@ -79,7 +79,7 @@ def insert(bind: sa.Engine | sa.Connection, table: sa.Table) -> postgresql.Inser
     return sqlite.insert(table) if bind.dialect.name == "sqlite" else postgresql.insert(table)
 
 
-def upsert(bind: sa.Engine | sa.Connection, table: sa.Table) -> sa.Executable:
+def upsert(bind: sa.Engine | sa.Connection, table: sa.Table) -> sa.Insert:
     """An INSERT of a whole row, which replaces any with the same key."""
     statement = insert(bind, table)
     changed = {c.name: statement.excluded[c.name] for c in table.c if not c.primary_key}

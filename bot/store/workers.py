@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from bot.store.database import clock, exclusive, insert
+from bot.store.database import clock, exclusive, upsert
 from bot.store.schema import metadata
 
 workers = sa.Table(
@@ -24,10 +24,9 @@ class Workers:
         self._alive = workers.c.seen_at > clock(engine) - timeout
 
     def beat(self, worker_id: str, metrics: str) -> None:
-        values = {"seen_at": clock(self._engine), "metrics": metrics}
-        statement = insert(self._engine, workers).values(id=worker_id, **values)
+        row = {"id": worker_id, "seen_at": clock(self._engine), "metrics": metrics}
         with self._engine.begin() as connection:
-            connection.execute(statement.on_conflict_do_update(index_elements=["id"], set_=values))
+            connection.execute(upsert(self._engine, workers).values(row))
 
     def alive(self) -> dict[str, str]:
         """Each living worker's metrics, in Prometheus's text format, by its id."""
