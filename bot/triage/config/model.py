@@ -95,6 +95,12 @@ class Labels(Section):
     duplicate: LabelOrNone = Field(
         default=None, description="For a likely duplicate or a known crash."
     )
+    fixed: LabelOrNone = Field(
+        default=None, description="For a report from a version before the crash's fix."
+    )
+    regression: LabelOrNone = Field(
+        default=None, description="For a report from a version that has the crash's fix."
+    )
     faults: dict[FaultKey, LabelOrNone] = Field(
         default_factory=dict, description="By kind of fault."
     )
@@ -110,11 +116,16 @@ class Labels(Section):
     )
 
     def for_crash(self) -> str | None:
-        return self.crash if "crash" in self.model_fields_set else self._default("crash")
+        return self._named("crash", "crash")
 
     def for_duplicate(self) -> str | None:
-        named = "duplicate" in self.model_fields_set
-        return self.duplicate if named else self._default("likely duplicate")
+        return self._named("duplicate", "likely duplicate")
+
+    def for_fixed(self) -> str | None:
+        return self._named("fixed", "likely fixed")
+
+    def for_regression(self) -> str | None:
+        return self._named("regression", "likely regression")
 
     def for_fault(self, fault: Fault) -> str | None:
         default = None if fault is Fault.UNKNOWN else self._default(f"crash: {fault}")
@@ -125,8 +136,10 @@ class Labels(Section):
         return self.components.get(component, default)
 
     def for_request(self, key: str) -> str | None:
-        named = "requests" in self.model_fields_set
-        return self.requests if named else self._default(f"needs: {key}")
+        return self._named("requests", f"needs: {key}")
+
+    def _named(self, key: str, default: str) -> str | None:
+        return getattr(self, key) if key in self.model_fields_set else self._default(default)
 
     def _default(self, name: str) -> str | None:
         return name if self.defaults else None
@@ -142,6 +155,14 @@ class Commands(Switchable):
 
     def spell(self, verb: str) -> str:
         return f"/{self.prefix} {verb}" if self.prefix else f"/{verb}"
+
+
+class VersionField(Section):
+    """Where reports name the project's version."""
+
+    field: Line | None = Field(
+        default=None, description="The label of the issue form's field that holds it."
+    )
 
 
 class Config(Section):
@@ -178,6 +199,7 @@ class Config(Section):
         default=(), description="Kinds of fault that are no crash in this repository."
     )
     known_crashes: Many[KnownCrash] = ()
+    version: VersionField = Field(default_factory=VersionField)
     commands: Commands = Field(default_factory=Commands)
 
     @property
