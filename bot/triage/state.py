@@ -103,6 +103,8 @@ class IssueState:
     """By number. None for an issue that does not exist."""
     marked_original: int | None = None
     """The original by GitHub's own duplicate mark."""
+    now: datetime = field(default_factory=lambda: datetime.now(UTC))
+    """When it was read."""
 
     @property
     def knows_last_comment(self) -> bool:

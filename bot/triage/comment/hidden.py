@@ -20,7 +20,8 @@ from bot.triage.thread import Comment, Thread
 FINDING = "<!-- crashbot:triage -->"
 REPLY = "<!-- crashbot:reply -->"
 DUMP_NOTICE = "<!-- crashbot:dump -->"
-MARKERS = (FINDING, REPLY, DUMP_NOTICE)
+NOTICE = "<!-- crashbot:notice -->"
+MARKERS = (FINDING, REPLY, DUMP_NOTICE, NOTICE)
 
 RECEIPTS_ONLY = "Noted."
 """The text of our comment where it has nothing to say, and is there only to hold receipts."""
@@ -72,6 +73,12 @@ class Hidden:
     labels: dict[str, bool] = field(default_factory=dict)
     """Under a personal token, whether we last added (True) or removed each label."""
     receipts: tuple[Receipt, ...] = ()
+    told: tuple[str, ...] = ()
+    """The keys of the notices that the issue has had."""
+    notice: str = ""
+    """A notice's own key."""
+    members: tuple[int, ...] = ()
+    """The issues that a `/group` command acts on."""
 
     def with_receipts(self, receipts: Iterable[Receipt]) -> "Hidden":
         latest = {receipt.comment_id: receipt for receipt in (*self.receipts, *receipts)}
