@@ -16,13 +16,15 @@ _REACH = 200
 _LINES_ABOVE = 12
 
 _HTML_COMMENT = Pattern(r"(?s)<!--.*?-->")
+_SPACED_STAGE = r"(?: (?:alpha|beta|rc|preview|dev) ?\d{1,2}\b)?"
 # A word that holds a version, and is no part of a path or a symbol.
 _CANDIDATE = Pattern(
     r"(?im)(?:^|[\s(\[`*\"',|>：])(?:[a-z][a-z+_-]*(?:[-@:]|==?)?)?\.?\d{1,4}\.\d[\w.+~/:%-]*"  # noqa: RUF001
+    rf"{_SPACED_STAGE}"
     r"|(?:^|[ `])r\d\d[a-z]?\b[\w/-]*"
     r"|(?:^|\w version[*:]+ +)v?\d{1,4}\r?$"
 )
-_NUMBER = Pattern(r"(?i)(?:\bv\.?|\br)?\d[\w.+~/:%-]*")
+_NUMBER = Pattern(rf"(?i)(?:\bv\.?|\br)?\d[\w.+~/:%-]*{_SPACED_STAGE}")
 _FILE_OR_QUANTITY = Pattern(
     r"[/:%]|\.(?:so|dylib|dll|[ach]|cpp|log|txt)\b|^\d+\.\d+(?:m?s|[kmg]b?|f)$"
 )
@@ -52,7 +54,8 @@ def mentions_in(text: str, owners: Owners) -> list[Mention]:
     for candidate in islice(_CANDIDATE.finditer(text), MAX_MENTIONS):
         number = _NUMBER.search(candidate[0])
         word = number[0].rstrip(".:-") if number else ""
-        if number and not _FILE_OR_QUANTITY.search(word) and (version := parse_version(word)):
+        version = parse_version(word.replace(" ", "-"))
+        if number and version and not _FILE_OR_QUANTITY.search(word):
             found.append(_mention(version, word, candidate.start() + number.start(), text, owners))
     foreign = [each for each in found if each.evidence is Evidence.FOREIGN]
     return [

@@ -19,10 +19,10 @@ class Outcome(Enum):
 _NOT = r"(?:\bnot|n['’]?t|\bnever|\bno longer|\bno|\bwithout|\bunable to|\bstop(?:s|ped))"  # noqa: RUF001
 _FAILS = (
     r"(?:crash|seg(?:mentation )?fault|segv|sig[a-z]{3,4}\b|panic|abort|assert|ice\b|happen|occur"
-    r"|repro|fail|br[eo]a?k|affect|present\b|persist|trigger|regress|bad\b|dies\b)"
+    r"|repro|repeat|fail|br[eo]a?k|affect|present\b|persist|trigger|regress|bad\b|dies\b)"
 )
 _TROUBLE = r"(?:problem|issue|bug|error|exception)"
-_WORKS = r"(?:work(?:s|ed|ing)?|fine|ok(?:ay)?|good|unaffected|succe\w+|passe[sd]|compiles)\b"
+_WORKS = r"(?:work(?:s|ed|ing)?|fine|ok(?:ay)?|good|stable (?:on|in|with)|unaffected|succe\w+|passe[sd]|compiles)\b"
 # The first that fits a clause tells its outcome.
 _CLAUSES = (
     (Outcome.UNTRIED, rf"{_NOT} (?:\w+ )?(?:tried|tested|try|test|checked|sure|know)\b"),
@@ -48,7 +48,7 @@ _DENIAL = Pattern(rf"(?i){_NOT}\b")
 _COMPARED = Pattern(
     r"(?i)(?:\b(?:since|as of|start\w+ (?:\w+ )?(?:with|in|at)|introduced (?:in|with)|goes back to"
     r"|before|prior to|than|after|until|between|from|like|least)|<=?|>=|\^|~)"
-    r"\s*(?:(?P<word>[a-z]+)[ -])??(?:version )?[`*]*$"
+    r"\s*(?:(?P<word>[a-z]+)[ -]?)??(?:version )?[`*]*$"
 )
 
 

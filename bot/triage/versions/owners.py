@@ -108,7 +108,7 @@ class Owners:
             return Evidence.NONE
         owner = self._owner(words, is_value=place.is_value)
         announced = self._announced(heading.words)
-        is_bare = VERSION.issuperset(words)
+        is_bare = all(word in VERSION or word[0].isdigit() for word in words)
         if words and is_bare and announced is not Evidence.FIELD and self._continues_other(place):
             return Evidence.FOREIGN
         if announced >= Evidence.PART:
@@ -148,7 +148,7 @@ class Owners:
         if passed & VERSION and self._is_platform(words[-2:]):  # "A driver in version 2.1".
             return Evidence.FOREIGN
         if passed & PARTS:
-            return Evidence.PART if is_labelled else Evidence.FOREIGN
+            return Evidence.PART if is_labelled and not passed & PLATFORMS else Evidence.FOREIGN
         if is_labelled:
             return Evidence.LABEL
         return Evidence.PROSE if words or passed else Evidence.NONE
@@ -163,18 +163,19 @@ class Owners:
         rest -= VERSION
         if not rest or (rest <= PARTS and self.names.occur_in(label)):
             return Evidence.LABEL
-        may_be_project = not self.names and len(rest) <= 2 and not rest & PLATFORMS
-        return Evidence.PART if may_be_project or rest <= PARTS else Evidence.FOREIGN
+        may_be_project = rest <= PARTS or (not self.names and len(rest) <= 2)
+        return Evidence.PART if may_be_project and not rest & PLATFORMS else Evidence.FOREIGN
 
     def _continues_other(self, place: Place) -> bool:
         """Whether a bare "Version" belongs to what the line above names, such as a browser."""
-        above = next(iter(place.above), "")
+        above = next(iter(place.above), "").strip("= ")
         label, colon, value = above.partition(":")
         words = words_of(label)
         if not words or self.names.occur_in(words_of(above)):
             return False
         if not colon:
             is_name = all(word[0].isupper() for word in above.split()) and above[-1].isalnum()
+            is_name |= PLATFORMS.issuperset(words)
             return (
                 is_name and (CUES | SECTIONS).isdisjoint(words) and not _SKIPPED.issuperset(words)
             )

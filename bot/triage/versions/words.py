@@ -48,7 +48,7 @@ PLATFORMS = _set(
     dotnet mono unity unreal qt gtk sdl gnome kde plasma wayland xorg glibc libc musl openssl boost
     numpy torch pytorch tensorflow docker kubernetes postgres postgresql mysql sqlite database game
     minecraft dependency dependencies protocol report shell terminal ide vscode lts gdb apple
-    bazel meson scons sbt conan vcpkg"""
+    bazel meson scons sbt conan vcpkg compiler jit runtime sdk framework lang language"""
 )
 """Systems, drivers, toolchains and common dependencies."""
 SECTIONS = _set(

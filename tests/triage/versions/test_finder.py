@@ -98,6 +98,13 @@ def test_the_projects_version_is_found(body):
         "It crashes after upgrading libfoo from 1.2.0 to 1.3.0.",
         "Fine on iOS 17.1, but it crashes on 17.2.",
         "Still happens on 24.04.",
+        "The crash is not repeatable on 1.2.1.",
+        "This is a regression from widget1.1.1.",
+        "xcode\n  Version: 15.2",
+        "Compiler version: 13.2.0\n\n### Runtime version\n\n8.0.4",
+        "Identifier: org.example.host\nVersion: 2.7.22 (2.7.22)",
+        "=== Build Tools ===\n\nVersion: 4.20.0",
+        "It crashes on master (it was stable on 1.4.1).",
         "Still happens with 535.104.",
         "It crashes with the driver in version 24.1.2.",
         "```\nDevice Id: 5 0014\nFirmware Version: 82.1\n```",
@@ -157,6 +164,10 @@ def test_the_title_counts(title):
 )
 def test_the_configured_field_comes_first(body):
     assert found(body, config="version: {field: Host build}") == "4.2.1"
+
+
+def test_a_stage_may_follow_a_space():
+    assert found("It crashes on 4.3 RC 2.") == "4.3-rc-2"
 
 
 def test_a_field_may_be_in_any_language():
