@@ -22,7 +22,10 @@ _FAILS = (
     r"|repro|repeat|fail|br[eo]a?k|affect|present\b|persist|trigger|regress|bad\b|dies\b)"
 )
 _TROUBLE = r"(?:problem|issue|bug|error|exception)"
-_WORKS = r"(?:work(?:s|ed|ing)?|fine|ok(?:ay)?|good|stable (?:on|in|with)|unaffected|succe\w+|passe[sd]|compiles)\b"
+_WORKS = (
+    r"(?:work(?:s|ed|ing)?|fine|ok(?:ay)?|good|stable (?:on|in|with)|unaffected|succe\w+|passe[sd]"
+    r"|compiles)\b"
+)
 # The first that fits a clause tells its outcome.
 _CLAUSES = (
     (Outcome.UNTRIED, rf"{_NOT} (?:\w+ )?(?:tried|tested|try|test|checked|sure|know)\b"),
