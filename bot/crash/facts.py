@@ -7,6 +7,14 @@ from bot.crash.model import Frame
 from bot.crash.patterns import Pattern, PatternSet
 from bot.crash.plumbing import Globs
 
+FACT_KEYS = (
+    "access", "address", "arch", "assertion", "attachment", "author", "compiler", "compiling",
+    "component", "exception", "exit_code", "files_failed", "full_log", "location", "module", "os",
+    "page_offsets", "pass", "runtime", "runtime_fault", "signal", "sizes", "stage", "target",
+    "thread", "tool", "version", "vm_state", "vm_state_meaning",
+)  # fmt: skip
+"""Every key that a crash's facts may have. A config that tests any other is refused."""
+
 _COMPONENTS, _COMPILERS = read_table("components"), read_table("compilers")
 _COMPONENT_FRAMES = Globs(f"{field}={glob}" for _, _, field, glob in _COMPONENTS)
 _COMPILER_FRAMES = Globs(glob for _, glob in _COMPILERS)

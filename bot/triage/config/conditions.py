@@ -1,13 +1,28 @@
 """Tests on a crash, shared by label rules, known crashes and requests."""
 
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from bot.crash.facts import FACT_KEYS
 from bot.crash.model import Crash
-from bot.triage.config.fields import FaultKey, FormatKey, Line, Many, Regex, Section, one_of
+from bot.triage.config.fields import (
+    FaultKey,
+    FormatKey,
+    Line,
+    Many,
+    Regex,
+    Section,
+    one_of,
+    spelling,
+    unknown,
+)
 from bot.triage.wildcards import matching, search
+
+_OTHER_WORDS = {"platform": "os", "system": "os", "architecture": "arch", "cpu": "arch"}
+"""What people call a fact when they do not know its key."""
 
 
 def stack_quality(crash: Crash) -> str:
@@ -53,6 +68,11 @@ class Condition(Section):
         default=None, description="An RE2 regular expression to find in the text of the trace."
     )
 
+    @field_validator("facts")
+    @classmethod
+    def _facts_exist(cls, facts: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        return {_fact_key(key): globs for key, globs in facts.items()}
+
     @property
     def is_empty(self) -> bool:
         return not any(getattr(self, name) for name in Condition.model_fields if name != "depth")
@@ -77,13 +97,14 @@ class Condition(Section):
         ):
             if allowed:
                 yield key, value if value in allowed else None
-        for key, globs, values in self._globbed(crash):
+        for key, globs, values in self.globbed(crash):
             if globs:
                 yield key, matching(globs, values)
         if self.pattern:
             yield "text", search(self.pattern, f"{crash.message or ''}\n{crash.source}")
 
-    def _globbed(self, crash: Crash) -> Iterator[tuple[str, tuple[str, ...], Iterable[str | None]]]:
+    def globbed(self, crash: Crash) -> Iterator[tuple[str, tuple[str, ...], Iterable[str | None]]]:
+        """Each key that takes globs, with its globs and the values that they are tried on."""
         facts = crash.facts
         for key, globs in self.facts.items():
             yield key, globs, [facts.get(key)]
@@ -98,6 +119,14 @@ class Condition(Section):
             yield "path", self.path, _endings([*(frame.file for frame in top), asserted_in])
             modules = [*(frame.module for frame in top), facts.get("module")]
             yield "module", self.module, _endings(modules)
+
+
+def _fact_key(typed: str) -> str:
+    key = spelling(typed).replace("-", "_")
+    if key not in FACT_KEYS:
+        near = get_close_matches(key[:100], _OTHER_WORDS, n=1, cutoff=0.8)
+        raise unknown("fact", typed, [_OTHER_WORDS[near[0]]] if near else FACT_KEYS, at=typed)
+    return key
 
 
 def _endings(paths: Iterable[str | None]) -> Iterator[str]:

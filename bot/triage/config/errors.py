@@ -48,6 +48,8 @@ def explain(error: ErrorDetails) -> tuple[KeyPath, str]:
 
 
 def _hint(word: str, known: Sequence[str]) -> str:
+    if len(known) == 1:
+        return f"did you mean `{known[0]}`?"
     typed = word[:100].lower()
     longer = [each for each in known if len(typed) > 2 and typed in each]
     alike = [name for name in known if name[:1] == typed[:1]]  # `clang` is no slip for `erlang`.
