@@ -7,7 +7,9 @@ from typing import Any
 
 import click
 
-COMMANDS = ("action", "analyze", "backfill", "demo", "doctor", "jobs", "replay", "serve", "worker")
+COMMANDS = (
+    "action", "analyze", "backfill", "demo", "doctor", "init", "jobs", "replay", "serve", "worker",
+)  # fmt: skip
 
 
 class LazyGroup(click.Group):
