@@ -1,39 +1,74 @@
 """`crashbot replay`: what the bot would have done on a tracker's history."""
 
-import json
-from collections.abc import Iterable
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 import click
-import sqlalchemy as sa
-from rich.console import Console
-from rich.progress import track
 
 from bot.children import ChildDied, ChildExecutor
 from bot.cli.files import load_config
-from bot.cli.replay_report import ROWS, Summary, report
+from bot.cli.replay_output import HTML_SAMPLE, SAMPLE, Output
 from bot.replay import run as replaying
 from bot.replay.export import open_export
+from bot.replay.filters import FilterError, IssueFilter
 from bot.replay.records import ExportError
-from bot.store.index.groups import largest_groups
-from bot.triage.changes import Changes
-from bot.triage.output import assessment_json
-from bot.triage.thread import Thread
+
+MAX_SAMPLE = 10_000
+
+
+def _read_filter(_context: object, _option: object, texts: tuple[str, ...]) -> IssueFilter:
+    try:
+        return IssueFilter(texts)
+    except FilterError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _check_folder(_context: object, _option: object, path: Path | None) -> Path | None:
+    """Refuse a report that has nowhere to go before the replay, which can be long."""
+    if path and not path.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {path.parent}")
+    return path
 
 
 @click.command()
 @click.argument("file", type=click.File("rb"))
 @click.option("--config", "config_path", metavar="FILE", help="The crashbot.yml to try.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object an issue.")
+@click.option(
+    "--sample",
+    type=click.IntRange(0, MAX_SAMPLE),
+    help=f"How many comments to show.  [default: {SAMPLE}, and {HTML_SAMPLE} in the HTML report]",
+)
+@click.option(
+    "--filter",
+    "issue_filter",
+    metavar="TERMS",
+    multiple=True,
+    callback=_read_filter,
+    help="Sample, or print as JSON, only the issues with all of these: words of the title or the"
+    " crash, label:, request:, link:likely, format:, fault:, #NUMBER.",
+)
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    callback=_check_folder,
+    help="Also write the report to this file, as one page that needs no server.",
+)
 @click.option("--serve", is_flag=True, help="Then stay up, and show the result in the dashboard.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), help="For --serve, on loopback.  [default: a free one]"
 )
 def replay(
-    file: BinaryIO, config_path: str | None, as_json: bool, serve: bool, port: int | None
+    file: BinaryIO,
+    config_path: str | None,
+    as_json: bool,
+    sample: int | None,
+    issue_filter: IssueFilter,
+    html: Path | None,
+    serve: bool,
+    port: int | None,
 ) -> None:
     """Show what the bot would have done on a tracker's history.
 
@@ -47,7 +82,10 @@ def replay(
     """
     if port is not None and not serve:
         raise click.UsageError("--port needs --serve")
-    config = load_config(config_path)
+    if html and html.exists() and Path(file.name).resolve() == html.resolve():
+        raise click.UsageError("--html would overwrite the export")
+    config, name = load_config(config_path), Path(file.name).name
+    output = Output(name, config, as_json, issue_filter, sample, html)
     try:
         with (
             open_export(file) as export,
@@ -55,31 +93,13 @@ def replay(
             ChildExecutor(1) if len(export) > replaying.BATCH else nullcontext() as parser,
         ):
             results = replaying.replay(export, config, scratch, parser=parser)
-            show = _print_json if as_json else partial(_print_summary, len(export), scratch)
+            show = partial(output.show, len(export), scratch)
             if serve:
                 # Imported here, so that a plain replay never loads the web server.
                 from bot.cli.replay_server import serve_replay
 
-                serve_replay(results, show, scratch, config, Path(file.name).name, port or 0)
+                serve_replay(results, show, scratch, config, name, port or 0)
             else:
                 show(results)
     except (ExportError, ChildDied) as error:
         raise click.ClickException(f"{file.name}: {error}") from None
-
-
-def _print_json(results: Iterable[tuple[Thread, Changes]]) -> None:
-    for thread, changes in results:
-        click.echo(json.dumps({"number": thread.number, **assessment_json(changes.assessment)}))
-
-
-def _print_summary(
-    total: int, scratch: sa.Connection, results: Iterable[tuple[Thread, Changes]]
-) -> None:
-    summary, errors = Summary(), Console(stderr=True)
-    shown = errors.is_terminal
-    for thread, changes in track(
-        results, "Replaying", total, console=errors, transient=True, disable=not shown
-    ):
-        summary.add(thread, changes.assessment)
-    groups = largest_groups(scratch, replaying.REPOSITORY_ID, ROWS)
-    Console().print(*report(summary, groups), sep="\n")

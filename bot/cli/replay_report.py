@@ -1,8 +1,6 @@
 """A replay's summary, for the terminal."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 
 from rich import box
 from rich.console import RenderableType
@@ -10,74 +8,48 @@ from rich.panel import Panel
 from rich.table import Column, Table
 from rich.text import Text
 
+from bot.replay.hits import RuleHits
+from bot.replay.summary import Summary
 from bot.store.index.groups import CrashGroup
-from bot.triage.assessment import Assessment
 from bot.triage.comment.hidden import visible
-from bot.triage.findings import Verdict
-from bot.triage.thread import Thread
 
 ROWS = 10
 
 
-@dataclass(slots=True)
-class Summary:
-    """The totals of a replay."""
-
-    issues: int = 0
-    comments: int = 0
-    formats: Counter[str | None] = field(default_factory=Counter)
-    verdicts: Counter[Verdict] = field(default_factory=Counter)
-    """Issues by the verdict of their best match."""
-    requests: Counter[str] = field(default_factory=Counter)
-    labels: Counter[str] = field(default_factory=Counter)
-    samples: dict[str, tuple[Thread, str]] = field(default_factory=dict)
-    """The newest issue and comment of each kind, by a description of that kind."""
-
-    def add(self, thread: Thread, assessment: Assessment) -> None:
-        self.issues += 1
-        if assessment.crash:
-            self.formats[assessment.crash.format] += 1
-        self.verdicts.update(match.verdict for match in assessment.matches[:1])
-        self.requests.update(request.key for request in assessment.requests)
-        self.labels.update(label.name for label in assessment.labels)
-        if assessment.comment:
-            self.comments += 1
-            self.samples[_kind_of(assessment)] = thread, assessment.comment
-
-
-def _kind_of(assessment: Assessment) -> str:
-    if any(match.verdict is Verdict.LIKELY for match in assessment.matches):
-        return "A likely duplicate"
-    return "A request" if assessment.requests else "A finding"
-
-
-def report(summary: Summary, groups: Sequence[CrashGroup]) -> Iterator[RenderableType]:
+def report(
+    summary: Summary, groups: Sequence[CrashGroup], samples: int
+) -> Iterator[RenderableType]:
     yield Text(f"{summary.comments:,} of {summary.issues:,} issues would get a comment.", "bold")
     if not summary.formats:
         return
-    traces = {key: count for key, count in summary.formats.most_common() if key}
-    yield _counts(
-        "Crashes",
-        [
-            ("with a trace", sum(traces.values())),
-            *((f"  {key}", count) for key, count in traces.items()),
-            ("described in prose", summary.formats[None]),
-            ("linked to a likely duplicate", summary.verdicts[Verdict.LIKELY]),
-            ("linked only to related issues", summary.verdicts[Verdict.RELATED]),
-        ],
-    )
+    yield _counts("Crashes", summary.crashes)
     if groups:
         yield _groups(groups)
     for title, counts in (("Requests", summary.requests), ("Labels", summary.labels)):
         if counts:
             yield _counts(title, counts.most_common(ROWS))
-    for kind, (thread, comment) in sorted(summary.samples.items()):
-        heading = _literal(f"{kind}: #{thread.number} {thread.title}")
-        yield Panel(_literal(visible(comment)), title=heading)
+    yield from _rules(summary.rules.results())
+    if summary.filter.text:
+        yield _literal(f"Issues that match the filter {summary.filter.text}: {summary.eligible:,}")
+    for sample in summary.samples(samples):
+        heading = _literal(f"{sample.kind}: #{sample.number} {sample.title}")
+        text = visible(sample.comment) if sample.comment else ", ".join(sample.labels)
+        yield Panel(_literal(text), title=heading)
+
+
+def _rules(rules: Sequence[RuleHits]) -> Iterator[RenderableType]:
+    if rules:
+        yield _counts("Rules", ((f"{each.section}: {each.rule}", each.hits) for each in rules))
+    if idle := [each for each in rules if not each.hits]:
+        yield Text("These rules matched nothing:", "bold")
+        for each in idle:
+            yield _literal(f"  {each.section}: {each.rule}\n    {each.advice}")
+        yield Text()
 
 
 def _counts(title: str, counts: Iterable[tuple[str, int]]) -> Table:
-    table = Table(title, Column("Issues", justify="right"), box=box.SIMPLE_HEAD)
+    names = Column(title, overflow="fold")
+    table = Table(names, Column("Issues", justify="right"), box=box.SIMPLE_HEAD)
     for name, count in counts:
         table.add_row(_literal(name), f"{count:,}")
     return table

@@ -7,11 +7,12 @@ from jinja2 import StrictUndefined
 
 from bot.triage.comment.templating import TEMPLATE_DIR
 
+STATIC_DIR = Path(__file__).with_name("static")
+
 
 def page_app() -> Flask:
     """A Flask app whose templates can extend `page.html`."""
-    static = Path(__file__).with_name("static")
-    app = Flask(__name__, template_folder=TEMPLATE_DIR, static_folder=static)
+    app = Flask(__name__, template_folder=TEMPLATE_DIR, static_folder=STATIC_DIR)
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     return app
 

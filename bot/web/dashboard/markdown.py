@@ -34,8 +34,11 @@ class _Renderer(RendererHTML):
         text = escapeHtml(content[4:] if box else content)
         if _is_in_link(tokens, idx):
             return text
-        link = Markup('<a href="{}">{}</a>')
-        return box + _REFERENCE.sub(lambda n: link.format(env["url"](int(n[1])), n[0]), text)
+        return box + _REFERENCE.sub(lambda n: _link(env["url"](int(n[1])), n[0]), text)
+
+
+def _link(url: str | None, text: str) -> str:
+    return Markup('<a href="{}">{}</a>').format(url, text) if url else text
 
 
 def _is_in_link(tokens: Sequence[Token], idx: int) -> bool:
@@ -45,9 +48,9 @@ def _is_in_link(tokens: Sequence[Token], idx: int) -> bool:
 _MARKDOWN = MarkdownIt("commonmark", {"breaks": True}, renderer_cls=_Renderer).disable("image")
 
 
-def render_comment(markdown: str, issue_url: Callable[[int], str]) -> Markup:
+def render_comment(markdown: str, issue_url: Callable[[int], str | None]) -> Markup:
     return Markup(_MARKDOWN.render(markdown, {"url": issue_url}))
 
 
-def render_line(markdown: str, issue_url: Callable[[int], str]) -> Markup:
+def render_line(markdown: str, issue_url: Callable[[int], str | None]) -> Markup:
     return Markup(_MARKDOWN.renderInline(markdown, {"url": issue_url}))
