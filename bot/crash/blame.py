@@ -10,7 +10,7 @@ from bot.crash.formats import format_of
 from bot.crash.formats.base import Trace
 from bot.crash.formats.toolkit.native import base_name, make_frame
 from bot.crash.helpers import Callee, ends_program, is_helper, is_panic, prints_stack
-from bot.crash.model import DISTANT_SYMBOL, NO_SYMBOL, Fault, Frame
+from bot.crash.model import DISTANT_SYMBOL, NO_SYMBOL, SIGNAL_HANDLING, Fault, Frame
 from bot.crash.patterns import Pattern
 from bot.crash.plumbing import Globs, Mode, Rule, rule_for
 from bot.crash.symbols import normalize
@@ -86,8 +86,8 @@ def blame(
     if {None, _UNNAMED, _FAR}.isdisjoint(rules):
         rules = [None if rule and rule.mode is Mode.LIBRARY else rule for rule in rules]
     blamed = [
-        Frame(f.function, f.file, f.line, f.module, f.offset, f.repeats, rule and rule.reason)
-        for f, rule in zip(frames, rules, strict=True)
+        frame.renamed(frame.function, rule.reason if rule else None)
+        for frame, rule in zip(frames, rules, strict=True)
     ]
     return tuple(_fold(blamed)[:MAX_FRAMES])
 
@@ -97,11 +97,7 @@ def _named(frame: Frame, normalizer: Callable[[str], str]) -> Frame:
     printed = frame.function
     # Go once named packages by their directories, and its frames have lines.
     name = normalize(printed, normalizer) if printed and (frame.line or is_name(printed)) else None
-    if name == printed:
-        return frame
-    return Frame(
-        name, frame.file, frame.line, frame.module, frame.offset, frame.repeats, frame.skipped
-    )
+    return frame.renamed(name, frame.skipped)
 
 
 def _rule(
@@ -159,7 +155,7 @@ def _as_callee(rule: Rule, frame: Frame, inner: Callee) -> Callee:
     name = frame.function or ""
     if inner is Callee.OWN_WORK:
         return inner
-    if rule.reason == "signal handling":
+    if rule.reason == SIGNAL_HANDLING:
         return Callee.ABORT if _RAISE.find(name) >= 0 else Callee.NOTHING
     if rule.reason == "allocator":
         return Callee.ALLOCATOR
@@ -213,7 +209,7 @@ def _is_origin(frame: Frame, origin: Frame) -> bool:
 
 def _fold(frames: list[Frame]) -> list[Frame]:
     """Keep one turn of each cycle of calls, counting the turns in `repeats`."""
-    keys = [frame.function or index for index, frame in enumerate(frames)]
+    keys = [_identity(frame) or index for index, frame in enumerate(frames)]
     if len(set(keys)) == len(keys):
         return frames
     folded: list[Frame] = []
@@ -230,7 +226,14 @@ def _fold(frames: list[Frame]) -> list[Frame]:
     return folded if len(folded) == len(frames) else _fold(folded)
 
 
-def _cycle_at(keys: list[str | int], start: int) -> tuple[int, int]:
+def _identity(frame: Frame) -> object:
+    """What two turns of a recursion share: the name, or the address where no name is trusted."""
+    if frame.lacks_symbol and (frame.address or frame.module_offset):
+        return frame.module, frame.address or frame.module_offset
+    return frame.function
+
+
+def _cycle_at(keys: list[object], start: int) -> tuple[int, int]:
     """The period and length of the whole turns that begin at `start`; (1, 1) where none do."""
     ahead = keys[start + 1 : start + 1 + _LONGEST_CYCLE]
     if keys[start] not in ahead:

@@ -12,6 +12,7 @@ from heapq import heapify, heappop, heappush
 from itertools import groupby, islice
 from typing import NamedTuple
 
+from bot.crash import modules
 from bot.crash.formats import all_formats
 from bot.crash.formats.toolkit.threads import DYING_CALLS, WAITING_CALL
 from bot.crash.patterns import Pattern, PatternSet, encode
@@ -75,7 +76,7 @@ def excerpt(text: str, limit: int = MAX_PARSED) -> str:
 def _patterns() -> _Patterns:
     formats = all_formats()
     landmarks = [source for each in formats for source in (*each.triggers, *each.landmarks)]
-    landmarks += [*DYING_CALLS, OUTPUT.source, r"(?:Exception|Error)(?:: |$)"]
+    landmarks += [*DYING_CALLS, *modules.LANDMARKS, OUTPUT.source, r"(?:Exception|Error)(?:: |$)"]
     heading = "|".join(each.thread_heading for each in formats if each.thread_heading)
     thread = "|".join(each.thread_heading for each in formats if each.infers_crashed_thread)
     return _Patterns(

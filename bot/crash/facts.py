@@ -1,6 +1,7 @@
 """Facts that do not depend on the format: runtime, compiler, version, system, architecture."""
 
 from collections.abc import Mapping, Sequence
+from itertools import islice
 
 from bot.crash.datafiles import read_table
 from bot.crash.model import Frame
@@ -75,6 +76,18 @@ _VERSION = Pattern(
     r"(?im)^[-*# ]*(?:(?:app|affected|program|release) )?version[*: \t]*\s*[`*]*v?"
     r"(\d+\.\d+[\w.+-]*\w|\d+\.\d+)"
 )
+_MAX_COMMITS = 50
+_HASH = r"[0-9a-f]{7,40}"
+# Only where a program states its build. People also name commits that they bisected or linked.
+_COMMIT = Pattern(
+    r"(?m)(?:\b(?:[Vv]ersion\b|rustc |ruby )[^\n(\[]{0,40}?\d\.\d[\w.+~-]*"
+    rf" [(\[](?:\S+ (?:revision )?|revision |commit:? |\+\+\d+\+)?({_HASH})(?:[)\]]| \d{{4}}-|-1~)"
+    rf"|\bv\d+\.\d[\w.]*[a-z](?:\.| \[)({_HASH})\b"
+    rf"|\b(?:v|[Vv]ersion:? )\d+\.\d[\w.-]*-\d+-g({_HASH})\b"
+    rf"|\bversion devel (?:\+|go[\d.]+-)({_HASH})\b"
+    r"|^[-*# ]*(?i:(?:git[ _-])?(?:commit(?:[ _-](?:hash|id|sha))?|revision|sha1?))"
+    rf"\** ?[:=][*`\s]*({_HASH})`?\s*$)"
+)
 _ARCH_SPELLINGS = {
     "x86_64": "x86-64", "amd64": "x86-64", "x64": "x86-64", "i386": "x86", "i686": "x86",
     "aarch64": "arm64", "arm-64": "arm64",
@@ -99,6 +112,14 @@ def system_named_in(prose: str) -> dict[str, str]:
     clauses = _CLAUSE.findall(_BUT.sub(", ", prose))
     named = _SYSTEM_SET.matching("\n".join(each for each in clauses if not _IS_SPARED.search(each)))
     return {"os": list(_SYSTEMS)[named[0]]} if len(named) == 1 else {}
+
+
+def commit_in(text: str) -> dict[str, str]:
+    """The fact `commit`, where the text says what one build was made from."""
+    hashes = {"".join(found.groups()) for found in islice(_COMMIT.finditer(text), _MAX_COMMITS)}
+    hashes = {each for each in hashes if not each.isdecimal() and not each.isalpha()}
+    longest = max(hashes, key=len, default="")
+    return {"commit": longest} if longest and all(map(longest.startswith, hashes)) else {}
 
 
 def with_environment(facts: Mapping[str, str], text: str) -> dict[str, str]:

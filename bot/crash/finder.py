@@ -6,19 +6,21 @@ from dataclasses import replace
 from bot.crash.blame import blame, failure_of
 from bot.crash.cleaning import clean, decode
 from bot.crash.excerpt import excerpt
-from bot.crash.facts import compiler_in, locate, system_named_in, with_environment
+from bot.crash.facts import commit_in, compiler_in, locate, system_named_in, with_environment
 from bot.crash.false_alarms import Report, is_false_alarm, is_survived
+from bot.crash.fingerprint import fingerprint_of, with_captures
 from bot.crash.formats import format_of
 from bot.crash.formats.base import Certainty, Trace
 from bot.crash.formats.toolkit import checks
 from bot.crash.intent import prose_of
 from bot.crash.model import MAX_TEXT, Crash, Fault, Frame, ParseOptions
+from bot.crash.modules import locate_frames
 from bot.crash.patterns import encode
 from bot.crash.signature import page_offsets, signature_of
 from bot.crash.traceless import traceless_crash
 from bot.crash.traces import find_traces
 
-PARSER_VERSION = 2
+PARSER_VERSION = 3
 """The version of the signatures. Raise it when they move: stored crashes are then parsed again."""
 
 _DEFAULTS = ParseOptions()
@@ -41,19 +43,29 @@ def find_crash(text: str, options: ParseOptions = _DEFAULTS, *, title: str = "")
     strongest = _strongest(wanted)
     for trace in strongest:
         checks.explain(trace, lines)
+        locate_frames(trace, lines)
     report = Report(title, text, lines)
     real = [trace for trace in strongest if not is_false_alarm(trace, report)]
     # A program that outlived an error may yet have crashed without a trace.
     if not real and traces and not (wanted and all(is_survived(t, report) for t in strongest)):
         return None
-    crash = _primary(real, lines, options) if real else traceless_crash(text, title)
-    if crash is None:
-        return None
+    if real:
+        return _primary(real, report, options)
+    crash = traceless_crash(text, title)
+    return crash and _in_environment(crash, report)
+
+
+def _in_environment(crash: Crash, report: Report) -> Crash:
+    """The crash with what the rest of the report says of its build, and so with its fingerprint."""
+    title, text = report.title, report.text
     # Prose is a weak clue, and matters only for telling the reporter how to get a stack.
     # Beside a compiler's crash it names the target.
     is_useful = not crash.frames and "compiler" not in crash.facts
     guessed = system_named_in(f"{title}\n{prose_of(text)}") if is_useful else {}
-    return replace(crash, facts=guessed | with_environment(crash.facts, text))
+    commit = commit_in(crash.source) or commit_in(text)
+    crash = replace(crash, facts=guessed | commit | with_environment(crash.facts, text))
+    fingerprint = fingerprint_of(crash)
+    return replace(crash, fingerprints=(fingerprint,)) if fingerprint else crash
 
 
 def _strongest(traces: list[Trace]) -> list[Trace]:
@@ -64,7 +76,7 @@ def _strongest(traces: list[Trace]) -> list[Trace]:
     return best + [t for t in rest if format_of(t.format).is_debugger and not best[0].frames][:1]
 
 
-def _primary(traces: list[Trace], lines: Sequence[str], options: ParseOptions) -> Crash:
+def _primary(traces: list[Trace], report: Report, options: ParseOptions) -> Crash:
     if traces[0].frames:
         traces = [t for t in traces if t.certainty >= min(traces[0].certainty, Certainty.ERROR)]
     candidates = [(trace, _crash(trace, options)) for trace in traces]
@@ -79,8 +91,12 @@ def _primary(traces: list[Trace], lines: Sequence[str], options: ParseOptions) -
         if rival.certainty > Certainty.FRAMES
         if not any(_overlap(rival, taken) for taken in used) and not _is_same_death(other, crash)
     }
-    source = _source(used, lines, crash, options)
-    return replace(crash, others=tuple(others.values())[:_MAX_OTHERS], source=source)
+    source = _source(used, report.lines, crash, options)
+    crash = replace(crash, others=tuple(others.values())[:_MAX_OTHERS], source=source)
+    stripped = [
+        _in_environment(c, report) for t, c in candidates if c.is_stripped and t not in used
+    ]
+    return with_captures(_in_environment(crash, report), stripped)
 
 
 def _debugger_session(trace: Trace, candidates: list[tuple[Trace, Crash]]) -> Trace | None:
@@ -109,8 +125,8 @@ def _crash(trace: Trace, options: ParseOptions) -> Crash:
         facts |= compiler_in(frames)
     facts |= {key: value[:MAX_TEXT] for key, value in trace.facts.items()}
     top = next((frame.function for frame in frames if not frame.skipped), None)
-    if trace.addresses and not top:
-        facts["page_offsets"] = page_offsets(trace.addresses)
+    if not top and (offsets := page_offsets(frames)):
+        facts["page_offsets"] = offsets
     kind, fault = trace.kind[:MAX_TEXT], _fault(trace, frames)
     message = trace.message[:MAX_TEXT] if trace.message else None
     return Crash(
@@ -140,7 +156,9 @@ def _fault(trace: Trace, frames: Sequence[Frame]) -> Fault:
 
 def _source(traces: list[Trace], lines: Sequence[str], crash: Crash, options: ParseOptions) -> str:
     """The traces' lines, or an excerpt of them if they are long and it gives the same crash."""
-    numbers = sorted({number for trace in traces for number in range(trace.start, trace.end)})
+    numbers = sorted(
+        {n for each in traces for n in (*range(each.start, each.end), *each.module_lines)}
+    )
     whole = "\n".join(lines[number] for number in numbers if number < len(lines))
     if len(whole) <= _MAX_SOURCE:
         return whole

@@ -7,6 +7,9 @@ from operator import attrgetter
 
 MAX_TEXT = 500
 """The longest message, fact or path that a crash keeps."""
+PAGE = 4096
+"""Loading moves a module by a multiple of this."""
+SIGNAL_HANDLING = "signal handling"
 NO_SYMBOL = "no symbol"
 DISTANT_SYMBOL = "too far from its symbol for the name to be trusted"
 
@@ -48,11 +51,24 @@ class Frame:
     """How often recursion repeated this frame."""
     skipped: str | None = None
     """Why the frame says nothing about the bug, such as "signal handling"."""
+    address: int | None = None
+    """Where the code was in the process's memory."""
+    module_offset: int | None = None
+    """Where the code is in `module`, as the tool printed it. docs/symbols.md has the variations."""
+    build_id: str | None = None
+    """The module's ELF build id, Mach-O UUID or Breakpad id, as small hexadecimal digits."""
 
     @property
     def lacks_symbol(self) -> bool:
         """Whether the frame may be the program's own but has no name that can be trusted."""
         return self.skipped in (NO_SYMBOL, DISTANT_SYMBOL)
+
+    def renamed(self, function: str | None, skipped: str | None) -> "Frame":
+        """The same call under another name or reason. Several times quicker than `replace`."""
+        if function == self.function and skipped == self.skipped:
+            return self
+        called = self.file, self.line, self.module, self.offset, self.repeats
+        return Frame(function, *called, skipped, self.address, self.module_offset, self.build_id)
 
     def __reduce__(self) -> tuple[type["Frame"], tuple[object, ...]]:
         # Whole stacks come from a child process, and a frozen dataclass's own pickling is slow.
@@ -60,6 +76,24 @@ class Frame:
 
 
 _FRAME_VALUES = attrgetter(*(each.name for each in fields(Frame)))
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    """Where a stack's calls are within their modules. It means something only in one build."""
+
+    places: tuple[tuple[str, str], ...]
+    """The module and offset of each frame that is not the system's, innermost first."""
+    decisive: int
+    """How many places another crash must start with to be the same."""
+    is_stripped: bool
+    """Whether the stack came without a name for its innermost frame."""
+    build_id: str | None = None
+    """That of the innermost place's module."""
+    commit: str | None = None
+    version: str | None = None
+    os: str | None = None
+    arch: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +120,8 @@ class Crash:
     """Different crashes in the same text."""
     source: str = ""
     """A bounded excerpt that parses to this same crash, kept for re-indexing."""
+    fingerprints: tuple[Fingerprint, ...] = ()
+    """That of its stack, and those of any stripped captures of the same crash."""
 
     @property
     def meaningful_frames(self) -> tuple[Frame, ...]:
@@ -96,6 +132,12 @@ class Crash:
     def top_frame(self) -> Frame | None:
         named = (frame for frame in self.frames if frame.function == self.top)
         return next(named, None) if self.top else None
+
+    @property
+    def is_stripped(self) -> bool:
+        """Whether the innermost frame that may be the program's own has no name."""
+        own = (frame for frame in self.frames if frame.lacks_symbol or not frame.skipped)
+        return next(own, Frame()).lacks_symbol
 
 
 @dataclass(frozen=True, slots=True)

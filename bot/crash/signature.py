@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
 
-from bot.crash.model import Fault, Frame
+from bot.crash.model import PAGE, Fault, Frame
 from bot.crash.patterns import Pattern, encode
 
-PAGE = 4096
 _FRAMES = 3
 _ADDRESSES = 8
 _QUOTED = Pattern(r"`[^`]*`|\"[^\"]*\"|\B'[^']*'")
@@ -40,14 +39,18 @@ def signature_parts(
         keys = ("location", "pass", "module")
         parts += [(key, _without_numbers(facts.get(key, ""))) for key in keys]
         parts.append(("vm_state", facts.get("vm_state", "")))
-        if offsets := facts.get("page_offsets"):
-            parts.append(("page_offsets", offsets))
+    # A failed check is the same in every build, which its offsets are not.
+    if not named and not assertion and (offsets := facts.get("page_offsets")):
+        parts.append(("page_offsets", offsets))
+        if build_id := next((frame.build_id for frame in frames if frame.lacks_symbol), None):
+            parts.append(("build_id", build_id))
     return parts
 
 
-def page_offsets(addresses: Sequence[int]) -> str:
-    """What stays the same of one build's addresses, since loading moves it by whole pages."""
-    return " ".join(f"{address % PAGE:03x}" for address in addresses[:_ADDRESSES])
+def page_offsets(frames: Sequence[Frame]) -> str:
+    """What stays the same of the nameless frames' addresses, wherever the build is loaded."""
+    addresses = (frame.module_offset or frame.address for frame in frames if frame.lacks_symbol)
+    return " ".join([f"{address % PAGE:03x}" for address in addresses if address][:_ADDRESSES])
 
 
 def _place(frames: Sequence[Frame], fault: Fault) -> list[str]:

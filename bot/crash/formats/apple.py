@@ -8,7 +8,7 @@ from itertools import dropwhile
 from typing import Any
 
 from bot.crash import signals
-from bot.crash.formats.base import Certainty, Format, Stack, Trace
+from bot.crash.formats.base import Addresses, Certainty, Format, Stack, Trace
 from bot.crash.formats.toolkit import aborts, native, scan, threads
 from bot.crash.model import Fault, Frame
 from bot.crash.patterns import Pattern, encode
@@ -158,12 +158,16 @@ def _crashed_frames_start(text: str) -> int | None:
 def _ips_frame(frame: _Object, images: list[_Object]) -> Frame:
     index = _integer(frame, "imageIndex")
     image = images[index] if index is not None and 0 <= index < len(images) else {}
+    base, offset = _integer(image, "base"), _integer(frame, "imageOffset")
     return Frame(
         _string(frame, "symbol"),
         _string(frame, "sourceFile"),
         _integer(frame, "sourceLine"),
         _string(image, "name"),
         _integer(frame, "symbolLocation"),
+        address=base + offset if base and offset else None,
+        module_offset=offset,
+        build_id=native.build_id(_string(image, "uuid") or ""),
     )
 
 
@@ -174,7 +178,7 @@ def _string(item: _Object, key: str) -> str | None:
 
 
 def _integer(item: _Object, key: str) -> int | None:
-    return value if isinstance(value := item.get(key), int) else None
+    return value if isinstance(value := item.get(key), int) and 0 <= value < 1 << 64 else None
 
 
 FORMAT = Format(
@@ -186,6 +190,7 @@ FORMAT = Format(
         "symbols": "Symbolicate the report with this build's `.dSYM`, in Xcode or with `atos`, and "
         "paste the crashed thread."
     },
+    addresses=Addresses.FAULT_THEN_RETURNS,
     landmarks=("usedImages", "lastExceptionBacktrace", r'"uuid\W* ?:'),
     thread_heading=r"Thread \d+(?: Crashed)?:",
     infers_crashed_thread=True,

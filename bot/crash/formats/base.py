@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 
 from bot.crash.model import Fault, Frame
 from bot.crash.signals import Cause
@@ -18,6 +18,17 @@ class Certainty(IntEnum):
     """An error with its trace, which may have been handled or may follow from another crash."""
     BANNER = 3
     """The tool or runtime announces a crash."""
+
+
+class Addresses(Enum):
+    """Which instructions a tool's addresses are those of."""
+
+    RETURNS = auto()
+    """Those that calls return to, from the code that printed the stack outwards."""
+    FAULT_THEN_RETURNS = auto()
+    """The one that faulted, and then those that calls return to."""
+    CALLS = auto()
+    """The one that faulted, and then the calls themselves."""
 
 
 @dataclass(slots=True)
@@ -49,13 +60,13 @@ class Trace:
     certainty: Certainty = Certainty.BANNER
     frames: list[Frame] = field(default_factory=list)
     """The crashing thread of the root cause, innermost first."""
-    addresses: list[int] = field(default_factory=list)
-    """The code addresses of those frames, which identify a crash that has no names."""
     origin: Frame | None = None
     """The place and function that the message gives as its own."""
     other_stacks: dict[str, list[Frame]] = field(default_factory=dict)
     facts: dict[str, str] = field(default_factory=dict)
     files: list[str] = field(default_factory=list)
+    module_lines: set[int] = field(default_factory=set)
+    """The lines, anywhere in the text, that gave the frames' modules an address or an id."""
 
     def cover(self, start: int, end: int) -> None:
         """Extend the report to include `lines[start:end]`."""
@@ -98,6 +109,7 @@ class Format:
     advice: Mapping[str, str] = field(default_factory=dict)
     """How to supply each built-in request, in Markdown, by `REQUEST` or by `REQUEST FAULT`."""
 
+    addresses: Addresses = Addresses.RETURNS
     is_checker: bool = False
     """Whether findings are headed by the tool's name and own words, as a sanitizer's are."""
     is_debugger: bool = False

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.crash import signals
-from bot.crash.formats.base import Format, Stack, Trace
+from bot.crash.formats.base import Addresses, Format, Stack, Trace
 from bot.crash.formats.toolkit import native, scan, threads
 from bot.crash.model import Frame
 from bot.crash.patterns import Match, Pattern
@@ -119,6 +119,7 @@ FORMAT = Format(
     triggers=(r"received signal (?:SIG|EXC_)", r"Program terminated with signal \w+,", _FRAME),
     parse=parse,
     plumbing=("embedded", "hotspot", "llvm", "openj9", "native"),
+    addresses=Addresses.FAULT_THEN_RETURNS,
     is_debugger=True,
     landmarks=(_STOP, _BREAKPOINT.source, r"\(gdb\) "),
     infers_crashed_thread=True,

@@ -17,7 +17,7 @@ _PARTS = {
     "native": r"Native frames: \(J=",
 }
 _ANY_PART = scan.any_part(_PARTS)
-_NATIVE_FRAME = Pattern(r"[CV] (?:\[(.+?)\+0x[0-9a-f]+\]|0x[0-9a-f]+) ?(.*?)(?: \((\S+:\d+)\))?")
+_NATIVE_FRAME = Pattern(r"[CV] (?:\[(.+?)\+(0x[0-9a-f]+)\]|0x[0-9a-f]+) ?(.*?)(?: \((\S+:\d+)\))?")
 _JAVA_FRAME = Pattern(r"[JjA] (?:\d+%? )?(?:[Cc][12] |jvmci )?([\w$./<>+]+)\(")
 _INTERNAL = Pattern(r"Error \((?P<location>.+?:\d+)\), pid=.*\n[# ]*(?P<message>.*)")
 _CHECK = Pattern(r"(?:assert|guarantee)\((.*)\) failed")
@@ -80,7 +80,7 @@ def _frame(line: str) -> Frame | None:
     if line.startswith("v ~"):
         return Frame(skipped="generated stub")
     if found := _NATIVE_FRAME.fullmatch(line):
-        return native.make_frame(found[2], found[1], found[3])
+        return native.make_frame(found[3], found[1], found[4], None, native.hexadecimal(found[2]))
     if found := _JAVA_FRAME.match(line):
         return Frame(found[1])
     return None

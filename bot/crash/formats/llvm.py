@@ -38,7 +38,8 @@ _UNREACHABLE = Pattern(r"UNREACHABLE executed(?: at (.+:\d+))?")
 _MEMORY_ROW = Pattern(r"(?:0x)?[0-9a-fA-F]{4,16}: (?:0x)?[0-9a-fA-F]{2,16} ")
 _OWN_NAME = Pattern(r"(?:llvm|clang|mlir|lld|swift)(?:::|\d|$)")
 _WINDOWS_FRAME = Pattern(
-    r"0x[0-9A-F]{8,16}(?: \((?:0x[0-9A-F]+ ?)+\)|, (?P<module>.+?)\(0x[0-9A-F]+\) \+ \w+ byte\(s\))"
+    r"(?P<address>0x[0-9A-F]{8,16})(?: \((?:0x[0-9A-F]+ ?)+\)"
+    r"|, (?P<module>.+?)\(0x[0-9A-F]+\) \+ (?P<module_offset>\w+) byte\(s\))"
     r"(?:, (?P<name>.+?)(?:\(\))? \+ (?P<offset>0x[0-9A-F]+) bytes?\(s\))?"
     r"(?:, (?P<file>.+), line (?P<line>\d+))?"
 )
@@ -96,7 +97,8 @@ def _frame(line: str) -> Frame | None:
     if line.startswith("0x") and (found := _WINDOWS_FRAME.match(line)):
         symbol = f"{found['name']}+{found['offset']}" if found["name"] else ""
         location = f"{found['file']}:{found['line']}" if found["file"] else ""
-        return native.make_frame(symbol, found["module"], location)
+        address, offset = (native.hexadecimal(found[key]) for key in ("address", "module_offset"))
+        return native.make_frame(symbol, found["module"], location, address, offset)
     return native.darwin_frame(line) or native.execinfo_frame(line) or native.glog_frame(line)
 
 

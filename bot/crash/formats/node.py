@@ -180,7 +180,8 @@ def _native_frame(line: str) -> Frame | None:
         # On Windows the name is that of the nearest exported symbol.
         return Frame(function, offset=int(offset))
     name = None if match[1].startswith("0x") else match[1]
-    return Frame(name or None, module=match[2] or None)
+    address = native.hexadecimal(line.split()[1])
+    return Frame(name or None, module=match[2] or None, address=address)
 
 
 def _normalize(name: str) -> str:

@@ -26,7 +26,7 @@ _OWN_FRAME = r"\(0x[0-9A-F]+ \[(?:lib)?j9\w+[.+]"
 _ANY_PART = scan.any_part(_PARTS)
 
 _FRAME = Pattern(
-    r"(?:4XENATIVESTACK +)?(.*?) ?\((?:(\S+:\d+), )?0x[0-9A-Fa-f]+(?: \[(.*?)\+0x.*)?\)"
+    r"(?:4XENATIVESTACK +)?(.*?) ?\((?:(\S+:\d+), )?0x[0-9A-Fa-f]+(?: \[(.*?)\+(0x\w*).*)?\)"
 )
 _JIT_ASSERTION = Pattern(
     r"Assertion failed at (?P<location>\S+:\d+):? ?(?P<assertion>.*)"
@@ -138,8 +138,8 @@ def _port_frame(line: str) -> Frame | None:
     """Read `name+0x26 (0x00007F1A273AF386 [libj9jit29.so+0x80a386])`."""
     if not line.endswith("])") or not (found := _FRAME.fullmatch(line)):
         return None
-    symbol, location, module = found.groups()
-    return native.make_frame(symbol, module, location)
+    symbol, location, module, offset = found.groups()
+    return native.make_frame(symbol, module, location, None, native.hexadecimal(offset))
 
 
 def _jit_frame(line: str) -> Frame | None:

@@ -287,11 +287,11 @@ def _backtrace(lines: Sequence[str], start: int, end: int) -> Stack | None:
 
 def _read_frame(line: str) -> Frame | None:
     if line[:1].isdigit() and _NUMBERED.find(line) == 0:
-        name = line.partition(":")[2].lstrip()
+        name, address = line.partition(":")[2].lstrip(), None
         if name.startswith("0x"):
-            name = name.partition("- ")[2].lstrip()
+            name, address = name.partition("- ")[2].lstrip(), native.hexadecimal(name.split()[0])
         is_nameless = name in ("", "<unknown>") or name.startswith("fn 0x")
-        return Frame(None if is_nameless else _without_old_marks(name))
+        return Frame(None if is_nameless else _without_old_marks(name), address=address)
     # The first runtime, and rustc's signal handler today, print through backtrace_symbols.
     if "0x" in line and (frame := native.execinfo_frame(line) or native.darwin_frame(line)):
         return replace(frame, function=frame.function and _without_old_marks(frame.function))

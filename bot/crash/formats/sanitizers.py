@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from bot.crash import signals
 from bot.crash.datafiles import read_table
-from bot.crash.formats.base import Format, Trace
+from bot.crash.formats.base import Addresses, Format, Trace
 from bot.crash.formats.toolkit import aborts, native, scan
 from bot.crash.model import Fault
 from bot.crash.patterns import Pattern
@@ -198,6 +198,7 @@ ASAN = Format(
         "symbols": "This one has only addresses. Build with `-g`, put `llvm-symbolizer` on `PATH` "
         "(or set `ASAN_SYMBOLIZER_PATH`), run again and paste the new report.",
     },
+    addresses=Addresses.CALLS,
     is_checker=True,
 )
 # One parser reads all five, so the first one's triggers serve the rest.

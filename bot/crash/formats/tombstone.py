@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from bot.crash import signals
-from bot.crash.formats.base import Certainty, Format, Trace
+from bot.crash.formats.base import Addresses, Certainty, Format, Trace
 from bot.crash.formats.toolkit import aborts, native, scan, threads
 from bot.crash.model import Frame
 from bot.crash.patterns import Pattern
@@ -18,7 +18,7 @@ _PARTS = {
     "abort": r"Abort message: ",
 }
 _ANY_PART = scan.any_part(_PARTS)
-_FRAME = Pattern(r"(?:(?:Stack )?frame )?#\d+ pc (?:0x)?[0-9a-f]+ ?(\S*) ?")
+_FRAME = Pattern(r"(?:(?:Stack )?frame )?#\d+ pc (?:0x)?([0-9a-f]+) ?(\S*) ?")
 _SYMBOLIZED = Pattern(r"(?m)^(#\d\d+) (0x[0-9a-f]{8,16} /(?:data|apex|system|vendor)/\S+)(.*)")
 _NAME_AND_SOURCE = Pattern(r"(?:\(.*?\+\d+\) )?(.+?) (\S+:\d+:\d+)")
 _ROUTINE = Pattern(r"Routine (.+?)(?: (?:at|in) (\S+))?")
@@ -78,7 +78,8 @@ def _fold_symbols(lines: Sequence[str]) -> list[str]:
         rest = _NOTE.sub("", found[3]).strip()
         if source := _NAME_AND_SOURCE.match(" ".join([rest, *below]).lstrip()):
             rest = f"Routine {source[1]} at {source[2]}"
-        folded[index] = f"{found[1]} pc {found[2]} {rest}"
+        build_id = "".join(note for note in _NOTE.findall(found[3]) if "BuildId" in note)
+        folded[index] = f"{found[1]} pc {found[2]} {rest}{build_id}"
     return folded
 
 
@@ -86,15 +87,21 @@ def _frame(line: str) -> Frame | None:
     """Read `#01 pc 0004b3b1 /system/lib/libz.so (name+140) (BuildId: 1f)`."""
     if " pc " not in line or not (found := _FRAME.match(line)):
         return None
-    if "::" in found[1]:  # Crash services put the name in the library's place.
-        return native.make_frame(line[found.start(1) :])
-    module = found[1].rpartition("!")[2].removesuffix(":")
-    rest = _NOTE.sub("", line[found.end() :]).strip()
-    if routine := _ROUTINE.fullmatch(rest[max(rest.find("Routine "), 0) :]):
-        return native.make_frame(routine[1], module, routine[2])
-    if named := _NAMED.match(rest):
-        return native.make_frame(named[1], module)
-    return native.make_frame(rest[1:].removesuffix(")") if rest.startswith("(") else "", module)
+    if "::" in found[2]:  # Crash services put the name in the library's place.
+        return native.make_frame(line[found.start(2) :])
+    module = found[2].rpartition("!")[2].removesuffix(":")
+    symbol, location = _name_and_source(_NOTE.sub("", line[found.end() :]).strip())
+    offset = native.hexadecimal(f"0x{found[1]}")
+    build_id = native.build_id(line.partition("(BuildId: ")[2].partition(")")[0])
+    return native.make_frame(symbol, module, location, None, offset, build_id)
+
+
+def _name_and_source(text: str) -> tuple[str, str]:
+    if routine := _ROUTINE.fullmatch(text[max(text.find("Routine "), 0) :]):
+        return routine[1], routine[2]
+    if named := _NAMED.match(text):
+        return named[1], ""
+    return text[1:].removesuffix(")") if text.startswith("(") else "", ""
 
 
 FORMAT = Format(
@@ -106,6 +113,7 @@ FORMAT = Format(
         "symbols": "Pass the whole tombstone through `ndk-stack -sym DIRECTORY`, naming the "
         "directory of your unstripped libraries, and paste the result."
     },
+    addresses=Addresses.CALLS,
     landmarks=(_PARTS["abort"],),
     infers_crashed_thread=True,
     thread_heading=r"\bbacktrace:",

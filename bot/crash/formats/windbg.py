@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from bot.crash import signals
-from bot.crash.formats.base import Format, Trace
+from bot.crash.formats.base import Addresses, Format, Trace
 from bot.crash.formats.toolkit import native, scan, threads
 from bot.crash.patterns import Pattern
 
@@ -67,6 +67,7 @@ FORMAT = Format(
         "symbols": "Load this build's `.pdb` files (`.sympath+`, then `.reload`) and paste the new "
         "stack."
     },
+    addresses=Addresses.FAULT_THEN_RETURNS,
     is_debugger=True,
     landmarks=("second chance|Unhandled exc", _FAULTING_THREAD.source),
     infers_crashed_thread=True,

@@ -119,7 +119,7 @@ def _supersedes(later: Reading, earlier: Reading, lines: Sequence[str]) -> bool:
 
 def _superseded(earlier: Reading, later: Reading) -> Reading:
     trace = earlier.trace
-    trace.frames, trace.addresses = later.trace.frames, later.trace.addresses
+    trace.frames = later.trace.frames
     trace.facts |= later.trace.facts
     trace.cover(later.trace.start, later.trace.end)
     return Reading(trace, later.run)
@@ -135,7 +135,6 @@ def _trace(lines: Sequence[str], run: Run, context: Context, floor: int) -> Trac
     _explain(trace, lines, context)
     has_aborted = _explain_abort(trace, lines, max(run.start - _MESSAGE_REACH, floor), run.start)
     trace.format = _key(lines[max(trace.start - 1, 0) : run.start + 3], rows, has_aborted)
-    trace.addresses = [row.address for row in rows if row.address]
     return trace
 
 

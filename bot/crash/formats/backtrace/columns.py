@@ -105,10 +105,13 @@ def _frame(row: Row, cells: list[_Cell]) -> Frame:
     modules = [each for each, _ in cells if each.kind is Kind.MODULE]
     modules += [e for e, column in cells if e.kind is Kind.WORD and column.holds_modules]
     modules.sort(key=lambda each: each.kind is Kind.WORD and each.is_bracketed)
-    module = next((native.base_name(each.text) for each in modules if each is not name), None)
+    modules = [each for each in (*modules, row.module) if each and each is not name]
+    module = native.base_name(modules[0].text) if modules else None
+    offsets = (each.offset for each in (row.module, *modules) if each and each.offset is not None)
+    place = row.address, next(offsets, None), row.build_id
     if name is None or name.kind is Kind.UNKNOWN:
-        return Frame(None, row.file, row.line, module)
-    return Frame(name.text, row.file, row.line, module, name.offset)
+        return Frame(None, row.file, row.line, module, None, 1, None, *place)
+    return Frame(name.text, row.file, row.line, module, name.offset, 1, None, *place)
 
 
 def _distrust_exports(rows: Sequence[Row], frames: list[Frame]) -> list[Frame]:

@@ -7,9 +7,8 @@ from itertools import pairwise
 from bot.crash.formats.backtrace.context import Context
 from bot.crash.formats.backtrace.fields import Kind, Row
 from bot.crash.formats.backtrace.runs import Run
-from bot.crash.model import Fault
+from bot.crash.model import PAGE, Fault
 from bot.crash.patterns import Pattern
-from bot.crash.signature import PAGE
 
 # Functions that people never call, so that a list which holds one is a stack.
 _LANDMARK = Pattern(

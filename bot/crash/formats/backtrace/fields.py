@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import lru_cache
 
-from bot.crash.formats.toolkit import scan
+from bot.crash.formats.toolkit import native, scan
 from bot.crash.patterns import Pattern, PatternSet
 
 
@@ -47,6 +47,9 @@ class Row:
     has_index_mark: bool = False
     """Whether that number is written as only frames are, as in `#3`."""
     address: int | None = None
+    module: Field | None = None
+    """The module and the offset in it, where they are set apart from the other fields."""
+    build_id: str | None = None
     file: str | None = None
     line: int | None = None
     is_fault: bool = False
@@ -111,6 +114,7 @@ _OFFSET = Pattern(
     r"\+(?:(?:0x|\$)([0-9a-fA-F]{1,16})(?:/0x[0-9a-f]+|/frame)?|([0-9a-fA-F]{1,16}))$"
 )
 _MODULE_AND_OFFSET = Pattern(r"(\w+):(\w+\+(?:0x)?[0-9a-f]+)")
+_RESTATED = Pattern(r"(?:^| )([0-9a-f]{5,16}) \(([^()]+)\+([0-9a-f]{3,16})\) - ")
 _INNER_OFFSET = Pattern(r"^([\w:~]+)(\+0x[0-9a-f]+)\(.*\)$")
 # The first shape that fits a whole word gives its kind.
 _SHAPES = {
@@ -150,6 +154,8 @@ def read_row(line: str) -> Row:
     if len(line) > _MAX_LINE:
         line = f"{line[: _MAX_LINE // 2]} {line[-_MAX_LINE // 2 :]}"
     row = Row(is_fault=line.startswith(_FAULT_LABELS))
+    row.build_id = native.build_id(line.partition("(BuildId: ")[2].partition(")")[0])
+    line = _take_module(line, row)
     if found := _NAME_AND_LINE.fullmatch(line):
         row.fields, row.line = [Field(Kind.SYMBOL, found[1]), Field(Kind.SOURCE, "")], int(found[2])
         return row
@@ -166,6 +172,17 @@ def read_row(line: str) -> Row:
     _take_index(row)
     _take_address(row)
     return row
+
+
+def _take_module(line: str, row: Row) -> str:
+    """`line` less the `(module+1f2a)` that restates the address before it."""
+    if ") - " not in line or not (found := _RESTATED.search(line)):
+        return line
+    address, module, offset = found.groups()
+    if address[-3:] != offset[-3:]:
+        return line
+    row.module = Field(Kind.MODULE, module, int(offset, 16))
+    return f"{line[: found.start()]} 0x{address} {line[found.end() :]}"
 
 
 def _take_address(row: Row) -> None:

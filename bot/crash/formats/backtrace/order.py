@@ -6,7 +6,7 @@ from bot.crash.formats.backtrace.context import Context
 from bot.crash.formats.backtrace.fields import Row
 from bot.crash.formats.backtrace.runs import Run
 from bot.crash.formats.toolkit import native
-from bot.crash.model import Frame
+from bot.crash.model import SIGNAL_HANDLING, Frame
 from bot.crash.patterns import Pattern
 
 _ENTRY_POINT = Pattern(
@@ -25,7 +25,6 @@ _TRAMPOLINE = Pattern(
     r"|HardFault(?:_Handler|Trampoline)?)(?:\(\))?"
 )
 _HANDLER_DEPTH = 12
-_REASON = "signal handling"
 
 
 def is_innermost_last(run: Run, frames: Sequence[Frame], context: Context) -> bool:
@@ -50,13 +49,13 @@ def skip_handler(rows: Sequence[Row], frames: list[Frame]) -> list[Frame]:
     addresses = [row.address for row in rows[:_HANDLER_DEPTH]]
     if rows[0].is_fault and addresses[0] in addresses[1:]:
         depth = addresses.index(addresses[0], 1)
-        return native.skipped(frames[1:depth], _REASON) + frames[depth:]
+        return native.skipped(frames[1:depth], SIGNAL_HANDLING) + frames[depth:]
     if rows[0].is_fault and len(rows) > 1:
         return frames[:1] + skip_handler(rows[1:2], frames[1:])
-    frames, depth = native.skip_handler(frames), 0
+    frames, depth = native.skip_nameless_handler(native.skip_handler(frames)), 0
     for count, frame in enumerate(frames[:_HANDLER_DEPTH], 1):
         function = frame.function or ""
         name = function.removeprefix("(anonymous namespace)").partition("(")[0]
         if _TRAMPOLINE.fullmatch(function) or (count <= depth + 2 and _HANDLER.find(name) >= 0):
             depth = count
-    return native.skipped(frames[:depth], _REASON) + frames[depth:]
+    return native.skipped(frames[:depth], SIGNAL_HANDLING) + frames[depth:]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from bot.crash.formats.base import Format, Trace
+from bot.crash.formats.base import Addresses, Format, Trace
 from bot.crash.formats.breakpad import socorro, stackwalk
 
 
@@ -22,6 +22,7 @@ FORMAT = Format(
         "symbols": "Run `minidump_stackwalk DUMP SYMBOLS` with this build's Breakpad symbols and "
         "paste the thread marked `(crashed)`.",
     },
+    addresses=Addresses.FAULT_THEN_RETURNS,
     # Any other stack near a report is that of a thread which did not crash.
     takes_debugger_stack=False,
     thread_heading=r"(?:^|\n)Thread \d+(?: .*\(crashed\)| .*- tid: |\r?\n)",

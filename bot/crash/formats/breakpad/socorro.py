@@ -56,4 +56,8 @@ def _frame(line: str) -> Frame | None:
     if not (found := _FRAME.fullmatch(line)):
         return None
     module, symbol, location = found.groups()
-    return native.make_frame("" if "@0x" in symbol else symbol, module.strip("?"), location)
+    if "@0x" not in symbol:
+        return native.make_frame(symbol, module.strip("?"), location)
+    image, _, offset = symbol.rpartition("@")
+    place = (None, native.hexadecimal(offset)) if image else (native.hexadecimal(offset), None)
+    return native.make_frame("", module.strip("?"), location, *place)

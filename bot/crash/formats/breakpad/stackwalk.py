@@ -27,6 +27,7 @@ _FACTS = (
     Pattern(r"Crash(?: address: |\|[^|]+\|)(?P<address>0x[0-9a-f]+)"),
     Pattern(r"Thread \d+ (?P<thread>\S.*) \(crashed\)"),
 )
+_PROCESSOR = Pattern(r"(?m)^CPU(?:: |\|)(?P<arch>\w+)")
 _PIPED_COLUMNS = 7
 
 
@@ -45,6 +46,7 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
             add_reason(trace, found[1])
         trace.attach(_crashed_stack(lines, report))
         trace.facts |= scan.facts_in("\n".join(lines[report.first : report.last + 2]), _FACTS)
+        trace.facts |= scan.facts_in("\n".join(lines[report.start : report.first]), [_PROCESSOR])
         yield trace
 
 
@@ -73,15 +75,19 @@ def _frame(line: str) -> Frame | None:
     """Read `1 module!name(int) [file.cc : 7 + 0x4]`, `1 module + 0x1f` or `1 0x4f2a`."""
     if not line[0].isdecimal() or not (found := _FRAME.fullmatch(line)):
         return None
+    if found[1]:
+        offset = native.hexadecimal(line.rpartition(" ")[2])
+        return native.make_frame("", found[1], module_offset=offset)
     symbol, location = found[3], ""
     if source := _SOURCE.search(symbol):
         symbol, location = symbol[: source.start()], f"{source[1]}:{source[2]}"
-    return native.make_frame(symbol.replace("<name omitted>", ""), found[1] or found[2], location)
+    return native.make_frame(symbol.replace("<name omitted>", ""), found[2], location)
 
 
 def _piped_frame(line: str, thread_prefix: str) -> Frame | None:
     """Read `thread|frame|module|name|file|line|offset`."""
     if not line.startswith(thread_prefix) or len(columns := line.split("|")) != _PIPED_COLUMNS:
         return None
-    _, _, module, symbol, file, number, _ = columns
-    return native.make_frame(symbol, module, f"{file}:{number}" if file else "")
+    _, _, module, symbol, file, number, distance = columns
+    offset = native.hexadecimal(distance) if module and not symbol else None
+    return native.make_frame(symbol, module, f"{file}:{number}" if file else "", None, offset)

@@ -7,7 +7,7 @@ string methods to patterns: a C++ frame can run to thousands of characters.
 from dataclasses import replace
 
 from bot.crash.formats.toolkit import scan
-from bot.crash.model import DISTANT_SYMBOL, Frame
+from bot.crash.model import DISTANT_SYMBOL, SIGNAL_HANDLING, Frame
 from bot.crash.patterns import Pattern
 
 _NO_NAME = frozenset(("", "??", "???", "<null>", "<unknown>", "n/a", "<redacted>", "(Missing)"))
@@ -24,19 +24,40 @@ _EVENT_LOOPS = ("UIApplicationMain", "NSApplicationMain", "-[NSApplication run]"
 _EXPORT = Pattern(r"([\w.+-]+)![\w?]")
 _SYSTEM_DLL = Pattern(r"(?i)ntdll|kernel(?:32|base)|msvcr|ucrtbase")
 _DRIVE = Pattern(r"(?:^| )[A-Za-z]:[\\/]")
-_EXECINFO = Pattern(r"([^\s(\[]+) ?(?:\((.*)\))? ?\[0x[0-9a-fA-F]+\]")
-_DARWIN = Pattern(r"\d{1,5}\s+(\S+(?: [^\s0]\S*){0,4})\s+0x[0-9a-fA-F]{4,16}(?:\s+|$)")
+_EXECINFO = Pattern(r"([^\s(\[]+) ?(?:\((.*)\))? ?\[(0x[0-9a-fA-F]+)\]")
+_DARWIN = Pattern(r"\d{1,5}\s+(\S+(?: [^\s0]\S*){0,4})\s+(0x[0-9a-fA-F]{4,16})(?:\s+|$)")
 _WINDOWS = Pattern(
     r"((?:(?:[0-9a-fA-F`]{2,}|\(Inline(?: Function)?\)|[-`]{8,}|[:>]|\[Inline Frame\])\s+)*)"
-    r"([\w.+-]+?)(?:!(\S.*)|\+0x[0-9a-f]+)"
+    r"([\w.+-]+?)(?:!(\S.*)|\+(0x[0-9a-f]+))"
 )
 _WINDBG_SOURCE = Pattern(r" \[([^\[\]]+) @ (\d{1,9})\]")
 _STUDIO_COLUMNS = Pattern(r"\s+(?:Line (\d{1,9})\b.*|C\+\+|C#|C|Unknown|\+ 0x[0-9a-f]+ bytes.*)$")
+_LIBRARY = Pattern(r"(?i)^lib|\.(?:so|dll|dylib|pyd|node)\b|^\[?vdso|^(?:ntdll|kernel(?:32|base))$")
 _STUDIO_ADDRESS = Pattern(r"\[.*|[0-9a-fA-F]{8,16}(?:\(\))?")
 
 
 def is_address(text: str) -> bool:
     return text[:2] == "0x" and 2 < len(text) <= scan.MAX_DIGITS and not text[2:].strip(_HEX_DIGITS)
+
+
+def hexadecimal(text: str) -> int | None:
+    """The value of `0x1f`."""
+    return int(text, 16) if is_address(text) else None
+
+
+def build_id(text: str) -> str | None:
+    """An id or a UUID in the spelling of `Frame.build_id`. Tools print zeros for a missing one."""
+    digits = text.replace("-", "").lower()
+    return (
+        digits
+        if digits.strip("0") and not digits.strip(_HEX_DIGITS) and len(digits) <= 64
+        else None
+    )
+
+
+def is_library(module: str) -> bool:
+    """Whether a module's name is that of a shared library, and not of a program."""
+    return _LIBRARY.find(module) >= 0
 
 
 def base_name(path: str) -> str:
@@ -53,7 +74,14 @@ def split_location(location: str) -> tuple[str | None, int | None]:
     return (None if location in _NO_NAME else location), line or None
 
 
-def make_frame(symbol: str, module: str = "", location: str = "") -> Frame:
+def make_frame(
+    symbol: str,
+    module: str = "",
+    location: str = "",
+    address: int | None = None,
+    module_offset: int | None = None,
+    build_id: str | None = None,
+) -> Frame:
     """A frame from `name`, `name+0x1f` or `name + 31`, with any placeholder dropped."""
     symbol, offset = symbol.strip(), None
     name, plus, distance = symbol.rpartition("+")
@@ -65,7 +93,8 @@ def make_frame(symbol: str, module: str = "", location: str = "") -> Frame:
         symbol, offset = "", None
     file, line = split_location(location)
     module = "" if module in _NO_NAME else base_name(module)
-    return Frame(symbol or None, file, line, module or None, offset)
+    place = address, module_offset, build_id
+    return Frame(symbol or None, file, line, module or None, offset, 1, None, *place)
 
 
 def after_number(line: str) -> str | None:
@@ -84,25 +113,32 @@ def symbolizer_frame(line: str) -> Frame | None:
     address, _, tail = rest.partition(" ")
     if is_address(address):
         rest = tail.lstrip().removeprefix("in ")
-    rest, module = _split_module(rest.partition(" (BuildId: ")[0])
+    rest, _, build = rest.partition(" (BuildId: ")
+    rest, module, offset = _split_module(rest)
     if not module and not is_address(address) and ":" not in rest:
         return None
     symbol, location = _split_source(rest)
     if " 0x" in location:  # Windows without a PDB: the module and an offset, twice.
-        return make_frame(symbol, location.partition(" 0x")[0])
-    return make_frame(symbol, module, location)
+        module, location = location.partition(" 0x")[0], ""
+    place = hexadecimal(address), offset, build_id(build.partition(")")[0]) if build else None
+    return make_frame(symbol, module, location, *place)
 
 
-def _split_module(text: str) -> tuple[str, str]:
+def _split_module(text: str) -> tuple[str, str, int | None]:
+    """The text before a closing `(module+0x2a)`, the module and the offset."""
     if text.endswith(")"):
         head, opened, tail = f" {text}".replace(" (x86)", "").rpartition(" (")
-        module, plus, _ = tail.replace(" + 0x", "+0x").rpartition("+0x")
+        module, plus, digits = tail.replace(" + 0x", "+0x").rpartition("+0x")
         if opened and plus:
             # macOS adds the architecture: `libz.dylib:arm64+0x1f`.
-            return head.strip(), base_name(module).partition(":")[0]
+            return (
+                head.strip(),
+                base_name(module).partition(":")[0],
+                hexadecimal(f"0x{digits[:-1]}"),
+            )
         if tail == "<unknown module>)":
-            return head.strip(), ""
-    return text, ""
+            return head.strip(), "", None
+    return text, "", None
 
 
 def _split_source(text: str) -> tuple[str, str]:
@@ -147,10 +183,13 @@ def gdb_call(text: str) -> Frame | None:
     if start < 0:
         return None
     if (image := _EXPORT.match(call)) and not location:
-        frame = make_frame(call[image.end() - 1 : start], module or image[1])
+        frame = make_frame(
+            call[image.end() - 1 : start], module or image[1], "", hexadecimal(address)
+        )
         return frame if _SYSTEM_DLL.match(image[1]) else replace(frame, skipped=DISTANT_SYMBOL)
     # Old releases mark an assembler name with `*`, and Apple's marks inlined calls.
-    return make_frame(call[:start].lstrip("*").removesuffix(" [inlined]"), module, location)
+    symbol = call[:start].lstrip("*").removesuffix(" [inlined]")
+    return make_frame(symbol, module, location, hexadecimal(address))
 
 
 def _arguments_start(call: str) -> int:
@@ -201,8 +240,10 @@ def execinfo_frame(line: str) -> Frame | None:
     """Read `module(name+0x1f)[0x4f2a]`, from glibc's backtrace_symbols."""
     if not line.endswith("]") or not (found := _EXECINFO.fullmatch(line)):
         return None
-    module, symbol = found.groups()
-    return make_frame(symbol, module)
+    module, symbol, digits = found.groups()
+    address = hexadecimal(digits)
+    offset = hexadecimal(symbol[1:]) if symbol.startswith("+") else None
+    return make_frame(symbol, module, "", address, offset)
 
 
 def glog_frame(line: str) -> Frame | None:
@@ -210,10 +251,10 @@ def glog_frame(line: str) -> Frame | None:
     line = line.removeprefix("PC: ")  # The faulting instruction, which the stack may leave out.
     if not line.startswith("@ 0x"):
         return None
-    symbol = line[2:].partition(" ")[2]
+    address, _, symbol = line[2:].partition(" ")
     size, _, rest = symbol.partition(" ")
     symbol = rest if size.isdecimal() or size == "(unknown)" else symbol
-    return make_frame(symbol.replace("(unknown)", ""))
+    return make_frame(symbol.replace("(unknown)", ""), address=hexadecimal(address))
 
 
 def darwin_frame(line: str) -> Frame | None:
@@ -224,9 +265,11 @@ def darwin_frame(line: str) -> Frame | None:
     head, opened, tail = symbol.rpartition(" (")
     if opened and tail[:-1].rpartition(":")[2].isdecimal():
         symbol, location = head, tail[:-1]
-    if symbol.startswith(f"{module} + "):  # An offset into the image, not into a function.
-        symbol = ""
-    return make_frame(symbol, module, location)
+    start, _, distance = symbol.rpartition(" + ")
+    if start == module or is_address(start):  # An offset into the image, not into a function.
+        offset = scan.number(distance) if start != "0x0" else None
+        return make_frame("", module, location, hexadecimal(found[2]), offset)
+    return make_frame(symbol, module, location, hexadecimal(found[2]))
 
 
 def windows_frame(line: str) -> Frame | None:
@@ -235,7 +278,8 @@ def windows_frame(line: str) -> Frame | None:
         return None
     if not (found := _WINDOWS.fullmatch(line)):
         return None
-    columns, module, symbol = found.groups()
+    columns, module, symbol, distance = found.groups()
+    offset = hexadecimal(distance)
     if module.lower().endswith((".dll", ".exe", ".pyd", ".node")):
         # Neither debugger prints both addresses and extensions: a program's own handler does.
         if columns[:1].isalnum() or _WINDBG_SOURCE.search(symbol):
@@ -243,12 +287,14 @@ def windows_frame(line: str) -> Frame | None:
         location = ""
         if extra := _STUDIO_COLUMNS.search(symbol):
             symbol, location = symbol[: extra.start()], f":{extra[1]}" if extra[1] else ""
-        return make_frame("" if _STUDIO_ADDRESS.fullmatch(symbol) else symbol, module, location)
+        if not _STUDIO_ADDRESS.fullmatch(symbol):
+            return make_frame(symbol, module, location, None, offset)
+        return make_frame("", module, location, hexadecimal(f"0x{symbol.removesuffix('()')}"))
     if not columns and "+0x" not in symbol:
         return None
     source = _WINDBG_SOURCE.search(symbol)
     symbol = (symbol[: source.start()] if source else symbol).partition(" (FPO:")[0]
-    return make_frame(symbol, module, f"{source[1]}:{source[2]}" if source else "")
+    return make_frame(symbol, module, f"{source[1]}:{source[2]}" if source else "", None, offset)
 
 
 def skipped(frames: list[Frame], reason: str) -> list[Frame]:
@@ -272,7 +318,24 @@ def skip_handler(frames: list[Frame]) -> list[Frame]:
     )
     if depth == 0 or is_started or frames[depth].function not in (None, "__restore_rt"):
         return frames
-    return skipped(frames[: depth + 1], "signal handling") + frames[depth + 1 :]
+    return skipped(frames[: depth + 1], SIGNAL_HANDLING) + frames[depth + 1 :]
+
+
+def skip_nameless_handler(frames: list[Frame]) -> list[Frame]:
+    """Mark what delivered the fault, where a handler without symbols printed the stack.
+
+    On Linux a handler may leave out its own frame, so that glibc's trampoline, which is aligned
+    like a function, comes first. On Windows a few of ntdll's frames lead to the handler.
+    """
+    if len(frames) < 2 or frames[0].function or not frames[0].module:
+        return frames
+    modules = [(frame.module or "").lower() for frame in frames[:_HANDLER_DEPTH]]
+    depth = 0
+    if modules[0].startswith(_LIBC):
+        depth = int(modules[1] != modules[0] and (frames[0].module_offset or 1) % 16 == 0)
+    elif modules[1:4] == ["ntdll.dll"] * 3:
+        depth = next((n for n in range(4, len(modules)) if modules[n] != "ntdll.dll"), 0)
+    return skipped(frames[:depth], SIGNAL_HANDLING) + frames[depth:]
 
 
 def skip_launch(frames: list[Frame]) -> list[Frame]:
