@@ -104,6 +104,18 @@ class Actor:
         self._announce(issue, "reopened")
 
     @_atomic
+    def assign_self(self, issue: Issue) -> None:
+        issue.assignees.append(self.account)
+        user = self.world.payloads.user(self.account)
+        self._record(issue, "assigned", assignee=user, assigner=user)
+        self._announce(issue, "assigned", assignee=user)
+
+    @_atomic
+    def link_pull_request(self, issue: Issue, pull_request: Issue) -> None:
+        issue.pull_requests.append(pull_request)
+        self._record(issue, "connected")
+
+    @_atomic
     def set_locked(self, issue: Issue, locked: bool = True) -> None:
         issue.locked = locked
         action = "locked" if locked else "unlocked"

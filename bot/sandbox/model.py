@@ -143,6 +143,9 @@ class Issue:
     state_reason: str | None = None
     duplicate_of: Issue | None = field(default=None, repr=False)
     locked: bool = False
+    assignees: list[Account] = field(default_factory=list)
+    pull_requests: list[Issue] = field(default_factory=list, repr=False)
+    """Those that are linked to close it. Only GraphQL tells."""
     labels: list[Label] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)

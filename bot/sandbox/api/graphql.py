@@ -1,17 +1,18 @@
 """What only GraphQL tells: a duplicate's original, deleted comments, edits, and a token's App.
 
 This is no GraphQL engine. It recognises `viewer`, `repository { issues }` and
-`repository { issue(number: ...) }`, and answers with a fixed set of fields.
+`repository { issue(number: ...) }`, also under aliases, and answers with a fixed set of fields.
 """
 
 import re
 from datetime import datetime
 
 from bot.sandbox.api.call import Call, Reply, Route
-from bot.sandbox.model import Account, Issue, Json, Repository
+from bot.sandbox.model import Account, Event, Issue, Json, Repository
 from bot.sandbox.payloads import timestamp
 
 PAGE_SIZE = 100
+_CHANGES = {"reopened", "unlabeled"}
 
 
 def answer_query(call: Call) -> Reply:
@@ -29,6 +30,10 @@ def answer_query(call: Call) -> Reply:
     if field[1] == "issues":
         result = {"issues": _connection(call, repository, field[2] or "", variables.get("after"))}
         return Reply({"data": {"repository": result}})
+    if aliases := re.findall(r"(\w+): issue\(number: (\d+)\)", query):
+        found = {alias: repository.issues.get(int(number)) for alias, number in aliases}
+        nodes = {alias: issue and _node(call, issue) for alias, issue in found.items()}
+        return Reply({"data": {"repository": nodes}})
     issue = repository.issues.get(variables.get("number", 0))
     return Reply({"data": {"repository": {"issue": issue and _node(call, issue)}}})
 
@@ -58,6 +63,10 @@ def _node(call: Call, issue: Issue) -> Json:
         "number": issue.number,
         "updatedAt": timestamp(issue.updated_at),
         "stateReason": issue.state_reason and issue.state_reason.upper(),
+        "state": issue.state.upper(),
+        "assignees": {"totalCount": len(issue.assignees)},
+        "closedByPullRequestsReferences": {"totalCount": len(issue.pull_requests)},
+        "changes": {"nodes": [_change(e) for e in issue.events if e.event in _CHANGES]},
         "duplicateOf": None,
         "timelineItems": {"nodes": [_deletion(*each) for each in issue.deletions]},
         "userContentEdits": {
@@ -70,13 +79,24 @@ def _node(call: Call, issue: Issue) -> Json:
     return node
 
 
-def _deletion(actor: Account, author: Account, at: datetime) -> Json:
-    # Here an App's login lacks the suffix that it has everywhere in REST.
-    actor_node, author_node = (
-        {"login": each.login.removesuffix("[bot]"), "__typename": each.type}
-        for each in (actor, author)
+def _change(event: Event) -> Json:
+    label = (
+        {"label": {"name": event.details["label"]["name"]}} if event.details.get("label") else {}
     )
-    return {"createdAt": timestamp(at), "actor": actor_node, "deletedCommentAuthor": author_node}
+    return {"actor": _actor(event.actor), **label}
+
+
+def _deletion(actor: Account, author: Account, at: datetime) -> Json:
+    return {
+        "createdAt": timestamp(at),
+        "actor": _actor(actor),
+        "deletedCommentAuthor": _actor(author),
+    }
+
+
+def _actor(account: Account) -> Json:
+    # Here an App's login lacks the suffix that it has everywhere in REST.
+    return {"login": account.login.removesuffix("[bot]"), "__typename": account.type}
 
 
 ROUTE = Route("POST", "/graphql", answer_query, extra="graphql")
