@@ -15,7 +15,7 @@ from cachetools import TTLCache
 from bot.github import GitHub
 from bot.github.attachments import AttachmentFetcher
 from bot.github.errors import NotFound, Uninstalled
-from bot.queue.job import Job, Kind, recurring_job
+from bot.queue.job import REQUEUE, TIMER, Job, Kind, recurring_job
 from bot.queue.jobs import Jobs
 from bot.reconcile.api.reader import Reader
 from bot.reconcile.history.backfill import Backfill
@@ -38,7 +38,6 @@ LANE_SECONDS = 0.5
 """How long a job waits for large texts. Then it frees its lane, and returns for the result."""
 MERGE_MARGIN = 1.0
 """Seconds by which two machines' clocks, or GitHub's replicas, may disagree."""
-REQUEUE = "requeue"
 
 log = logging.getLogger(__name__)
 
@@ -96,7 +95,7 @@ class Handlers:
             )
         changes = outcome.changes
         # A requeued issue is unchanged, so it has no news for the issues after it.
-        if changes and changes.requeue and job.cause != REQUEUE:
+        if changes and changes.requeue and job.cause not in {REQUEUE, TIMER}:
             newer = [job.about_issue(f"{job.key}/{n}", n, REQUEUE) for n in changes.requeue]
             await self._add(*newer)
         is_early = outcome.not_found and job.cause == "issues.opened"
@@ -111,7 +110,7 @@ class Handlers:
         issue = job.repository_id, job.number
         if job.attempt == 1 and job.created_at + MERGE_MARGIN < self._last_start.get(issue, 0):
             return True
-        if job.cause != REQUEUE:
+        if job.cause not in {REQUEUE, TIMER}:
             self._last_start[issue] = time.time()
         return False
 

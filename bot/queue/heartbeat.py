@@ -1,19 +1,21 @@
-"""A worker's periodic tasks: send its heartbeat, take over dead workers' jobs, start sweeps."""
+"""A worker's periodic tasks: its heartbeat, taking over dead workers' jobs, sweeps and timers."""
 
 import logging
 import tempfile
 import threading
 import time
 from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
 
 from dbos import DBOS
 from filelock import FileLock, Timeout
 
 from bot.logs import describe_error
-from bot.queue.job import Kind, recurring_job
+from bot.queue.job import TIMER, Job, Kind, recurring_job
 from bot.queue.jobs import Jobs
 from bot.settings import Settings
+from bot.store.timers import Timers
 from bot.store.workers import Workers
 
 LONGEST_INTERVAL = 2.0
@@ -70,11 +72,21 @@ class Heartbeat:
                     sweep = recurring_job(Kind.SWEEP, "schedule", round_id=str(this_round))
                     self._jobs.add_recurring(0, [sweep])
                     last_round = this_round
+                self._start_timers()
                 was_connected = True
             except Exception as error:
                 if was_connected:
                     log.error("missed a heartbeat: %s", describe_error(error))
                 was_connected = False
+
+    def _start_timers(self) -> None:
+        """Queue the issues whose timers have run out. The job's key drops another worker's copy."""
+        timers = Timers(self._jobs.engine)
+        for timer in timers.due(datetime.now(UTC)):
+            issue = timer.installation_id, timer.repository_id, timer.number, timer.name
+            key = f"timer/{timer.repository_id}/{timer.number}/{timer.due_at.timestamp()}"
+            self._jobs.add([Job(key, Kind.ISSUE, TIMER, *issue)])
+            timers.clear(timer)
 
     def _round(self) -> int:
         """When the sweep interval began. All workers agree on it, so they queue one sweep."""

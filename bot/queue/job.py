@@ -11,6 +11,9 @@ from bot.logs import LoggableError
 VERSION = 1
 """The stored shape, which every later release must read. A new key with a default needs no bump."""
 
+REQUEUE, TIMER = "requeue", "timer"
+"""The causes of a job for an issue that has not changed itself."""
+
 
 class Kind(StrEnum):
     ISSUE = "issue"

@@ -6,7 +6,6 @@ run reads only what its own triage needs, and scheduled runs do the lasting work
 
 import logging
 import time
-from collections.abc import Collection
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -18,6 +17,7 @@ from bot.github import Client
 from bot.github.attachments import AttachmentFetcher
 from bot.github.errors import GitHubError, RetryLater
 from bot.github.pacing import retry_transient
+from bot.reconcile.api.payloads import time_from
 from bot.reconcile.api.reader import Reader
 from bot.reconcile.history.backfill import LIVE_SHARE, Backfill
 from bot.reconcile.history.catchup import unseen_changes
@@ -27,6 +27,9 @@ from bot.reconcile.projects import DELIVERY_DELAY, Projects
 from bot.store.index.crashes import CrashIndex
 from bot.store.links import Links
 from bot.store.repositories import Repositories
+from bot.store.timers import Timers
+from bot.triage.changes import IndexDecisions
+from bot.triage.groups.model import SUMMARY_DELAY
 
 log = logging.getLogger(__name__)
 
@@ -103,14 +106,22 @@ class ActionRun:
         if trigger.number is None:
             report.is_complete = await self._refresh(history)
             await self._catch_up()
-            await self._revisit(skipped=())
+            await self._revisit()
+            await self._run_timers()
             self._links.revisit(project.id, self._retries)
         else:
             # Those from the cache are for a run that can save it, or every run would repeat them.
-            cached = self._links.to_revisit(project.id)
+            cached = set(self._links.to_revisit(project.id))
             report.is_complete = await self._index_recent(history)
+            linking = self._links.linking(project.id, trigger.number)
+            cached |= set(self._links.to_revisit(project.id)) - linking
+            for number in cached:  # Unless this run's own issue calls for them.
+                self._links.revisited(project.id, number)
+            self._projects.set_indexed(project.id, report.is_complete)
             await self._reconcile(trigger.number, trigger.cause)
-            await self._revisit(skipped=cached)
+            await self._revisit()
+            await self._update_group(reader, trigger.number)
+            self._links.revisit(project.id, cached)
         report.indexed = CrashIndex(self._engine).count(project.id)
         return report
 
@@ -143,9 +154,9 @@ class ActionRun:
         except RetryLater as error:
             log.info("the next run goes on catching up: %s", error)
 
-    async def _revisit(self, skipped: Collection[int]) -> None:
+    async def _revisit(self) -> None:
         """Reconcile the issues that link a changed or deleted one, or waited for the config."""
-        repository_id, seen = self._trigger.repository_id, set(skipped)
+        repository_id, seen = self._trigger.repository_id, set[int]()
         while not self._report.awaits_config and not self._is_quota_low():
             number = next((n for n in self._links.to_revisit(repository_id) if n not in seen), None)
             if number is None:
@@ -154,10 +165,34 @@ class ActionRun:
             await self._reconcile(number, "requeue")
             self._links.revisited(repository_id, number)
 
-    async def _reconcile(self, number: int, cause: str) -> None:
+    async def _run_timers(self) -> None:
+        """Reconcile the issues whose timers have run out, or would long before the next run."""
+        timers = Timers(self._engine)
+        for timer in timers.due(datetime.now(UTC) + SUMMARY_DELAY):
+            if timer.repository_id == self._trigger.repository_id and not self._is_quota_low():
+                timers.clear(timer)
+                await self._reconcile(timer.number, "timer")
+
+    async def _update_group(self, reader: Reader, number: int) -> None:
+        """Complete the report of a `/group` command, and update an original that has been quiet."""
+        changes = self._report.outcomes[number].changes
+        if changes is None or self._is_quota_low():
+            return
+        if (
+            any(isinstance(write, IndexDecisions) for write in changes.writes)
+            and changes.look_again_at
+        ):
+            await self._reconcile(number, "timer", is_reported=False)
+        if changes.steps and changes.original and changes.original not in self._report.outcomes:
+            original = await _retry(partial(reader.issue_if_any, changes.original))
+            if original and datetime.now(UTC) - time_from(original["updated_at"]) > SUMMARY_DELAY:
+                await self._reconcile(changes.original, "timer")
+
+    async def _reconcile(self, number: int, cause: str, *, is_reported: bool = True) -> None:
         issue = self._client, self._trigger.repository_id, number
         outcome = await _retry(partial(self._reconciler.reconcile, *issue, cause=cause))
-        self._report.outcomes[number] = outcome
+        if is_reported:
+            self._report.outcomes[number] = outcome
         # An upload that failed is tried once more by the next scheduled run.
         if outcome.changes and outcome.changes.retry and cause == "catch-up":
             self._retries.append(number)

@@ -15,6 +15,7 @@ from bot.store.index.crashes import CrashIndex
 from bot.store.links import links, revisits
 from bot.store.memos import memos
 from bot.store.repositories import Repositories
+from bot.store.timers import timers
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ def forget_repository(engine: sa.Engine, repository_id: int) -> None:
 
 def _delete(engine: sa.Engine, **key: int) -> None:
     with engine.begin() as connection:
-        for table in activity, open_requests, memos, links, revisits:
+        for table in activity, open_requests, memos, links, revisits, timers:
             connection.execute(table.delete().filter_by(**key))
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from operator import attrgetter
 
@@ -47,6 +47,7 @@ class Projects:
         self._dry_run = dry_run
         self._report_errors = report_errors
         self._reported: dict[int, str | None] = {}
+        self._is_indexed: dict[int, bool] = {}
         self._recent: TTLCache[int, _Cached] = TTLCache(1000, fresh_seconds)
 
     async def get(self, client: Client, repository_id: int, name: str | None = None) -> Project:
@@ -80,6 +81,7 @@ class Projects:
             is_archived=bool(found.get("archived")),
             is_private=bool(found.get("private")),
             has_issues=found.get("has_issues", True),
+            is_indexed=self._is_indexed.get(known.id, known.backfilled_at is not None),
         )
         is_news = project.config_error != self._reported.get(project.id)
         if self._report_errors and project.config_error and is_news and not project.dry_run:
@@ -87,6 +89,12 @@ class Projects:
         self._reported[project.id] = project.config_error
         self._recent[repository_id] = _Cached(client.installation_id, project)
         return project
+
+    def set_indexed(self, repository_id: int, is_indexed: bool) -> None:
+        """Say whether the index is whole now, which the last backfill of a cached one cannot."""
+        self._is_indexed[repository_id] = is_indexed
+        if cached := self._recent.get(repository_id):
+            cached.project = replace(cached.project, is_indexed=is_indexed)
 
     def loaded_at(self, project: Project) -> datetime:
         """When a project was loaded, or the earliest that it can have been."""

@@ -42,6 +42,8 @@ def replay(
         state = _as_opened(thread, project)
         facts = examine_history(state, facts, index, as_of=thread.created_at or UNDATED)
         index.write(repository_id, rows)
+        if facts.crash:
+            index.join(repository_id, thread.number, facts.anchor)
         yield thread, decide(state, facts)
 
 
@@ -83,7 +85,8 @@ def _examine(threads: list[Thread], project: Project) -> list[tuple[Facts, Index
     examined = []
     for thread in threads:
         facts = examine_text(_as_opened(thread, project))
-        issue = IndexedIssue.of(thread, facts.crash, thread.labels, facts.review.decisions)
+        decisions, details = facts.review.decisions, facts.details
+        issue = IndexedIssue.of(thread, facts.crash, thread.labels, decisions, details)
         examined.append((facts, issue.rows(project.config, facts.profile)))
     return examined
 

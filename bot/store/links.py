@@ -18,6 +18,9 @@ revisits = sa.Table("revisits", metadata, *key_columns("number"))
 """Issues whose comments are outdated although nothing happened to them, so no event will come."""
 
 _TARGETS = sa.select(links.c.target).where(of_issue(links))
+_LINKING = sa.select(links.c.number).filter_by(
+    repository_id=sa.bindparam("repository"), target=sa.bindparam("target")
+)
 _REVISITS = sa.select(revisits.c.number).filter_by(repository_id=sa.bindparam("repository"))
 
 
@@ -39,7 +42,12 @@ class Links:
     def revisit(self, repository_id: int, numbers: Iterable[int]) -> None:
         """Note that these issues are to be reconciled again."""
         with self._engine.begin() as connection:
-            _add(connection, revisits, [(repository_id, number) for number in numbers])
+            revisit_all(connection, repository_id, numbers)
+
+    def linking(self, repository_id: int, target: int) -> set[int]:
+        """The issues whose comments link this one."""
+        rows = fetch(self._engine, _LINKING, {"repository": repository_id, "target": target})
+        return {row.number for row in rows}
 
     def to_revisit(self, repository_id: int) -> list[int]:
         rows = fetch(self._engine, _REVISITS, {"repository": repository_id})
@@ -50,13 +58,14 @@ class Links:
         execute(self._engine, revisits.delete().where(of_issue(revisits)), issue)
 
 
+def revisit_all(connection: sa.Connection, repository_id: int, numbers: Iterable[int]) -> None:
+    _add(connection, revisits, [(repository_id, number) for number in numbers])
+
+
 def revisit_linking(connection: sa.Connection, repository_id: int, target: int) -> None:
     """Note that the issues which link `target` show something that is no longer so."""
-    linking = sa.select(*links.c["repository_id", "number"]).filter_by(
-        repository_id=repository_id, target=target
-    )
-    statement = insert(connection, revisits).from_select(list(revisits.c), linking)
-    connection.execute(statement.on_conflict_do_nothing())
+    linking = connection.scalars(_LINKING, {"repository": repository_id, "target": target})
+    revisit_all(connection, repository_id, linking.all())
 
 
 def _add(connection: sa.Connection, table: sa.Table, rows: list[tuple[int, ...]]) -> None:

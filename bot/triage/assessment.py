@@ -10,11 +10,13 @@ from bot.triage.comment.sections import render_finding
 from bot.triage.config import Config, Mode
 from bot.triage.config.model import KnownCrash
 from bot.triage.decisions import Decisions
-from bot.triage.findings import IssueMatch, Verdict
+from bot.triage.findings import IssueMatch, Verdict, known_match
+from bot.triage.groups.fixes import returned
 from bot.triage.labels import Label
 from bot.triage.reading import crash_label_added
 from bot.triage.requests import Request, State
 from bot.triage.state import Facts, IssueState
+from bot.triage.versions import Version
 
 MAX_MATCHES = 10
 
@@ -30,6 +32,7 @@ class Assessment:
     matches: tuple[IssueMatch, ...] = ()
     finding: BotComment | None = None
     """The triage comment, or None if there should be none."""
+    version: Version | None = None
 
     @property
     def comment(self) -> str | None:
@@ -41,21 +44,24 @@ def assess(state: IssueState, facts: Facts) -> Assessment:
     config, crash, decisions = state.project.config, facts.crash, facts.review.decisions
     if decisions.ignored or _is_denied(crash, config, decisions):
         return Assessment(crash)
-    known = known_crash(state.thread.number, crash, config, decisions)
-    known = None if known and known.issue in facts.gone else known
-    matches = _matches(facts, known)
-    learned = facts.findings.learned_labels
+    known = None if facts.known and facts.known.issue in facts.gone else facts.known
+    matches, duplicate_of = _matches(facts, known), facts.duplicate_of(state)
+    likely = next((match.number for match in matches if match.verdict is Verdict.LIKELY), None)
+    seen_in = (reply.seen_in for reply in facts.replies if reply.seen_in)
+    came_back = returned(facts.group.fixes, seen_in) if facts.group else None
     candidates = chain(
         labelling.crash_labels(crash, config) if crash else (),
-        labelling.history_labels(learned, () if decisions.duplicate_of else matches, config),
+        labelling.learned_labels(facts.findings.learned_labels),
+        labelling.group_labels(
+            None if duplicate_of else likely, facts.fix_status(state), came_back, config
+        ),
         labelling.request_labels(facts.requests),
     )
     usable = (label for label in candidates if _is_usable(label.name, state))
     labels = labelling.allowed(usable, facts.requests, decisions)
     requests = tuple(request for request in facts.requests if request.state is State.OPEN)
-    assessment = Assessment(
-        crash, () if config.mode is Mode.COMMENT_ONLY else labels, requests, matches
-    )
+    applied = () if config.mode is Mode.COMMENT_ONLY else labels
+    assessment = Assessment(crash, applied, requests, matches, version=facts.version)
     called_a_crash = crash is not None or crash_label_added(config, decisions)
     if config.mode is Mode.LABELS_ONLY or not (called_a_crash or facts.requests):
         return assessment
@@ -66,7 +72,7 @@ def assess(state: IssueState, facts: Facts) -> Assessment:
         labels=labels,
         matches=matches,
         known=known,
-        duplicate_of=None if decisions.duplicate_of in facts.gone else decisions.duplicate_of,
+        came_back=came_back,
     )
     return replace(assessment, finding=finding)
 
@@ -102,6 +108,11 @@ def _matches(facts: Facts, known: KnownCrash | None) -> tuple[IssueMatch, ...]:
     found = () if decisions.unlinked else facts.findings.matches
     matches = [match for match in found if match.number not in decisions.not_duplicates]
     if known:
-        first = IssueMatch(known.issue, "", 1.0, Verdict.LIKELY, "a known crash in the config")
-        matches = [first, *(match for match in matches if match.number != known.issue)]
+        # A crash has one original, and people have named it.
+        others = (match for match in matches if match.number != known.issue)
+        rest = (
+            replace(m, verdict=Verdict.RELATED) if m.verdict is Verdict.LIKELY else m
+            for m in others
+        )
+        matches = [facts.known_issue or known_match(known.issue), *rest]
     return tuple(matches[:MAX_MATCHES])

@@ -1,10 +1,12 @@
 """`Changes`, which deciding gives: every write, whole and in order."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
 from bot.triage.assessment import Assessment
 from bot.triage.decisions import Decisions
+from bot.triage.groups.model import Details
 from bot.triage.labels import Label
 from bot.triage.state import Memo
 
@@ -84,6 +86,7 @@ class IndexDecisions(Write):
     """Index the issue as it will be once its new commands are carried out."""
 
     decisions: Decisions
+    details: Details
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,12 +105,16 @@ class Changes:
     """The issues that our comments link, once the writes are made."""
     forget_quotes: bool = False
     """Whether the activity log is to lose what it quotes of the issue."""
+    original: int | None = None
+    """The original of the issue's group, whose comment shows the group."""
     requeue: tuple[int, ...] = ()
     """Other issues to reconcile, since their comments may depend on this one."""
     retry: bool = False
     """Whether to look again soon, for an upload that could not be downloaded."""
     revisit: bool = False
     """Whether to look again once the repository's config loads."""
+    look_again_at: datetime | None = None
+    """When to reconcile the issue again, even if nothing happens to it."""
 
     @property
     def steps(self) -> list[Step]:

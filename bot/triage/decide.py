@@ -33,8 +33,11 @@ from bot.triage.comment.hidden import (
     has_spoken,
     our_comments,
 )
+from bot.triage.comment.notices import Notice, doubled_notice_writes, notice_writes, with_notices
 from bot.triage.comment.writes import dump_notice_writes, finding_writes
 from bot.triage.config import Mode
+from bot.triage.groups.news import fix_notices, other_crash_notices
+from bot.triage.groups.reports import bulk_reports, next_check, with_listed
 from bot.triage.labels import Label
 from bot.triage.state import Facts, IssueState, Memo
 
@@ -61,15 +64,21 @@ def decide(state: IssueState, facts: Facts) -> Changes:
     labels = list(_label_writes(state, facts, assessment, permission))
     finding = _finding(state, facts, assessment, permission, current)
     finding = _with_records(finding, state, facts, current, labels)
+    reports, notices = list(bulk_reports(state, facts)), list(_notices(state, facts, permission))
+    finding = finding and with_notices(finding, notices, state)
     replies, reply_links = reply_writes(state, facts)
     memo = _memo(state, facts, assessment, finding, current)
     may_add = permission is MayWrite.EVERYTHING
     writes = [
-        *_command_writes(state, facts),
+        # Before the command takes effect, since it holds the list of what is to be undone.
+        *notice_writes(reports, finding, state, facts),
+        *_command_writes(state, facts, reports),
         *labels,
         # First, or our own deletion of the comment could pass for a person's.
         *([SaveMemo(replace(state.memo, comment_digest=None))] if current and not finding else []),
         *dump_notice_writes(finding if may_add else None, state, facts),
+        *notice_writes(notices, finding, state, facts),
+        *doubled_notice_writes(state),
         *finding_writes(finding, state, facts),
         *replies,
         *reaction_writes(state, facts),
@@ -86,8 +95,10 @@ def decide(state: IssueState, facts: Facts) -> Changes:
         links=frozenset(reply_links).union(finding.hidden.links if finding else ()),
         # A reporter who edits a trace away may have found a secret in it.
         forget_quotes=facts.crash is None and not facts.is_incomplete,
+        original=facts.group.original if facts.group else None,
         requeue=facts.newer,
         retry=facts.is_incomplete,
+        look_again_at=next_check(state, facts, reports),
     )
 
 
@@ -116,6 +127,8 @@ def _is_invited(state: IssueState, facts: Facts) -> bool:
     config, installed_at = state.project.config, state.project.installed_at
     if decisions.asked_at or (thread.created_at or installed_at) >= installed_at:
         return True
+    if any(reply.seen_in and reply.comment.created_at >= installed_at for reply in facts.replies):
+        return True
     recent = [event for event in thread.events if event.by_us or event.at >= installed_at]
     added = [
         *(event.label for event in recent if event.kind == "labeled"),
@@ -125,22 +138,36 @@ def _is_invited(state: IssueState, facts: Facts) -> bool:
     return has_moved_in or any(labelling.invites_triage(config, name) for name in added)
 
 
-def _command_writes(state: IssueState, facts: Facts) -> Iterator[Write]:
+def _notices(state: IssueState, facts: Facts, permission: MayWrite) -> Iterator[Notice]:
+    """The further comments that the issue should have."""
+    is_muted = state.project.config.mode is Mode.LABELS_ONLY or facts.review.decisions.ignored
+    if is_muted or state.thread.is_locked:
+        return
+    # Even on a report that is older than the installation, since a maintainer recorded the fix.
+    yield from fix_notices(state, facts)
+    if permission is not MayWrite.NOTHING:
+        yield from other_crash_notices(state, facts)
+
+
+def _command_writes(state: IssueState, facts: Facts, reports: Sequence[Notice]) -> Iterator[Write]:
     """What new commands do to the issue itself."""
     decisions, reason = facts.review.decisions, "a triager's command"
-    if any(pending.receipt.accepted for pending in facts.review.pending):
-        yield IndexDecisions(decisions)
+    if decisions.by_group or any(pending.receipt.accepted for pending in facts.review.pending):
+        yield IndexDecisions(decisions, with_listed(facts.details, reports))
     changes = decisions.label_changes(state.thread)
     added = [Label(name, "", "", reason) for name in changes if changes[name]]
     yield from _add_labels(added, state)
     yield from (_remove_label(name, reason) for name in changes if not changes[name])
-    if decisions.close_at and (target := state.targets.get(decisions.duplicate_of or 0)):
-        steps = (Step("close", f"#{decisions.duplicate_of}", "a triager marked it as a duplicate"),)
+    target = state.targets.get(decisions.duplicate_of or 0)
+    if decisions.close_at and (original_id := target.id if target else facts.original_id):
+        why = "closed its group" if decisions.by_group else "marked it as a duplicate"
+        steps = (Step("close", f"#{decisions.duplicate_of}", f"a triager {why}"),)
         # For an Enterprise Server from before native duplicates.
         plain = SetState("closed", "not_planned", steps=steps)
-        yield SetState("closed", "duplicate", target.id, steps=steps, if_invalid=(plain,))
+        yield SetState("closed", "duplicate", original_id, steps=steps, if_invalid=(plain,))
     elif decisions.reopen:
-        step = Step("reopen", reason="a triager withdrew the duplicate")
+        why = "reopened its group" if decisions.by_group else "withdrew the duplicate"
+        step = Step("reopen", reason=f"a triager {why}")
         yield SetState("open", "reopened", steps=(step,))
 
 
@@ -151,9 +178,12 @@ def _label_writes(
         return
     decisions = facts.review.decisions
     thread = decisions.carried_out(state.thread)
-    if permission is MayWrite.EVERYTHING:
-        missing = [label for label in assessment.labels if not thread.has_label(label.name)]
-        yield from _add_labels(missing, state)
+    may_add = (
+        each
+        for each in assessment.labels
+        if permission is MayWrite.EVERYTHING or each.even_if_closed
+    )
+    yield from _add_labels([each for each in may_add if not thread.has_label(each.name)], state)
     requests = () if decisions.ignored else facts.requests
     for name in labelling.to_remove(thread, assessment.labels, requests, decisions):
         yield _remove_label(name, "it no longer applies")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from bot.triage.groups.model import BulkCommand, Fix, Known
 from bot.triage.thread import Thread
 
 
@@ -37,6 +38,10 @@ class Decisions:
     """By request key, from `/need` and `/provided`."""
     questions: Mapping[str, str] = field(default_factory=dict)
     """What `/need` has asked in free text, by request key."""
+    known: Known | None = None
+    fix: Fix | None = None
+    bulk_commands: tuple[BulkCommand, ...] = ()
+    """Each `/group close` and `/group reopen`, oldest first and without its members."""
 
     # What the commands that are not yet acknowledged still call for.
     asked_now: bool = False
@@ -44,6 +49,8 @@ class Decisions:
     close_at: datetime | None = None
     """The time of the `/duplicate` that has yet to close the issue."""
     reopen: bool = False
+    by_group: bool = False
+    """Whether the close or reopen comes from a `/group` command, on whichever issue."""
 
     def label_changes(self, thread: Thread) -> dict[str, bool]:
         """The labels that commands have yet to add (True) or remove."""

@@ -22,6 +22,8 @@ class IssueMatch:
     """Plain text that a person can check. It quotes reporters, so it must be escaped."""
     closed: bool = False
     state_reason: str | None = None
+    anchor: int | None = None
+    """For a likely match, the report of its group that this one was tied to."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,3 +42,12 @@ class Findings:
     matches: tuple[IssueMatch, ...] = ()
     """At most ten, best first."""
     learned_labels: tuple[LearnedLabel, ...] = ()
+
+    @property
+    def likely(self) -> IssueMatch | None:
+        """The original of the group that the report joins."""
+        return next((match for match in self.matches if match.verdict is Verdict.LIKELY), None)
+
+
+def known_match(number: int) -> IssueMatch:
+    return IssueMatch(number, "", 1.0, Verdict.LIKELY, "a known crash in the config")

@@ -11,13 +11,15 @@ from bot.triage.comment.wording import FAULTS, tool_name
 from bot.triage.config import Config
 from bot.triage.config.model import COMPONENTS
 from bot.triage.decisions import Decisions
-from bot.triage.findings import IssueMatch, LearnedLabel, Verdict
+from bot.triage.findings import LearnedLabel
+from bot.triage.groups.fixes import FixStatus
 from bot.triage.requests import Request, State, catalogue
 from bot.triage.requests.items import question_label
 from bot.triage.thread import Thread
 from bot.triage.wildcards import matching
 
 _RED, _ORANGE, _BLUE, _YELLOW, _GREY = "b60205", "e99695", "1d76db", "fbca04", "cfd3d7"
+_GREEN = "0e8a16"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,7 @@ class Label:
     description: str
     reason: str
     """Inert Markdown."""
+    even_if_closed: bool = False
 
 
 def crash_labels(crash: Crash, config: Config) -> Iterator[Label]:
@@ -50,16 +53,28 @@ def crash_labels(crash: Crash, config: Config) -> Iterator[Label]:
             yield Label(rule.label, _BLUE, "Added by a crashbot rule", reason)
 
 
-def history_labels(
-    learned: Iterable[LearnedLabel], matches: Iterable[IssueMatch], config: Config
-) -> Iterator[Label]:
+def learned_labels(learned: Iterable[LearnedLabel]) -> Iterator[Label]:
     for label in learned:
         issues = ", ".join(f"#{number}" for number in label.issues[:3])
         reason = text(label.reason, 160) + (f": {issues}" if issues else "")
         yield Label(label.name, _BLUE, "", reason)
-    likely = next((match for match in matches if match.verdict is Verdict.LIKELY), None)
-    if likely and (name := config.labels.for_duplicate()):
-        yield Label(name, _GREY, "Probably the same crash as an earlier issue", f"#{likely.number}")
+
+
+def group_labels(
+    original: int | None, status: FixStatus | None, returned: FixStatus | None, config: Config
+) -> Iterator[Label]:
+    """The labels for a likely `original`, the report's own status, and that of a reply to it."""
+    names = config.labels
+    regression = status if status and status.is_regression else returned
+    if regression and (name := names.for_regression()):
+        description = "The crash was reported on a version that should hold its fix"
+        reason = f"seen in {code(regression.version)}"
+        yield Label(name, _RED, description, reason, even_if_closed=regression is returned)
+    elif status and status.upgrade and (name := names.for_fixed()):
+        description = "Probably fixed in a later version than the reporter's"
+        yield Label(name, _GREEN, description, f"in {code(status.upgrade)}")
+    if original and not (status and status.is_regression) and (name := names.for_duplicate()):
+        yield Label(name, _GREY, "Probably the same crash as an earlier issue", f"#{original}")
 
 
 def request_labels(requests: Iterable[Request]) -> Iterator[Label]:
@@ -103,6 +118,8 @@ def could_set(config: Config, name: str) -> bool:
     own = [
         names.for_crash(),
         names.for_duplicate(),
+        names.for_fixed(),
+        names.for_regression(),
         question_label(config),
         *map(names.for_fault, Fault),
         *map(names.for_component, COMPONENTS),

@@ -10,6 +10,7 @@ from bot.triage.assessment import Assessment
 def assessment_json(assessment: Assessment) -> dict[str, Any]:
     return {
         "crash": _crash_json(assessment.crash) if assessment.crash else None,
+        "version": assessment.version.text if assessment.version else None,
         "labels": [label.name for label in assessment.labels],
         "requests": [request.key for request in assessment.requests],
         "matches": [

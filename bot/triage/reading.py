@@ -36,7 +36,11 @@ def posts_of(thread: Thread, decisions: Decisions) -> list[Post]:
     """The posts that may hold the issue's crash: `/triage` comments, the reporter's, others'."""
     replies = sorted(_replies(thread), key=lambda comment: comment.author != thread.author)
     first = Post(thread.body, thread.title)
-    return [*_chosen_posts(thread, decisions), first, *(_post(thread, each) for each in replies)]
+    return [
+        *_chosen_posts(thread, decisions),
+        first,
+        *(reply_post(thread, each) for each in replies),
+    ]
 
 
 def parse_options(config: Config, decisions: Decisions) -> ParseOptions:
@@ -66,7 +70,7 @@ def read_crash(
         (thread.author, _without(ignored, parse(Post(thread.body, thread.title), options))),
         *_uploaded(thread, attachments, ignored),
         *(
-            (c.author, _without(ignored, parse(_post(thread, c), options)))
+            (c.author, _without(ignored, parse(reply_post(thread, c), options)))
             for c in _replies(thread)
         ),
     ]
@@ -88,7 +92,7 @@ def trace_finder(
     links = {each.link for each in attachments if each.link and each.crash and each.crash.top}
 
     def has_trace(reply: Comment) -> bool:
-        text, crash = reply.unquoted, parse(_post(thread, reply), options)
+        text, crash = reply.unquoted, parse(reply_post(thread, reply), options)
         # The reporter's reply is parsed with its quotations, which supply nothing new.
         is_pasted = crash and crash.top and (text == reply.body or bare_name(crash.top) in text)
         return bool(is_pasted) or any(link in text for link in links)
@@ -117,7 +121,7 @@ def _replies(thread: Thread) -> list[Comment]:
     return [each for each in theirs if each.author == thread.author or not each.author.is_bot]
 
 
-def _post(thread: Thread, reply: Comment) -> Post:
+def reply_post(thread: Thread, reply: Comment) -> Post:
     """A reply to parse. The title tells whether someone else's stack is of a hang, say."""
     return Post(reply.body) if reply.author == thread.author else Post(reply.unquoted, thread.title)
 

@@ -9,11 +9,16 @@ from bot.crash.model import Crash
 from bot.triage.commands.syntax import Command, Refusal, Typo
 from bot.triage.comment.hidden import Receipt
 from bot.triage.config import Config
+from bot.triage.config.model import KnownCrash
 from bot.triage.decisions import Decisions
-from bot.triage.findings import Findings
+from bot.triage.findings import Findings, IssueMatch
+from bot.triage.groups.fixes import FixStatus, fix_status
+from bot.triage.groups.model import Details, Group, Member
+from bot.triage.groups.replies import TracedReply
 from bot.triage.matching.profile import Profile
 from bot.triage.requests import Request
 from bot.triage.thread import Attachment, Comment, Thread
+from bot.triage.versions import Version
 
 _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
@@ -48,6 +53,8 @@ class Project:
     is_archived: bool = False
     is_private: bool = False
     has_issues: bool = True
+    is_indexed: bool = True
+    """Whether the index holds all of its history, with the commands in it."""
 
 
 class RepositoryLabel(NamedTuple):
@@ -142,7 +149,23 @@ class Facts:
     """The names of the memory dumps that were uploaded."""
     requests: tuple[Request, ...] = ()
     """All that concern the issue, open or not."""
+    version: Version | None = None
+    """The project's, as the report names it."""
+    details: Details = field(default_factory=Details)
+    replies: tuple[TracedReply, ...] = ()
+    known: KnownCrash | None = None
+    """The entry of the config's `known_crashes` that fits."""
+    known_issue: IssueMatch | None = None
+    """Its issue as it is now, where that was read."""
     findings: Findings = field(default_factory=Findings)
+    anchor: int | None = None
+    """The earlier report that matching has tied this one to."""
+    group: Group | None = None
+    """The issue's own, or that of its known crash."""
+    members: tuple[Member, ...] = ()
+    """The group's reports, as far as a `/group` command needs them."""
+    original_id: int | None = None
+    """GitHub's id of the group's original, where the issue is to be closed as its duplicate."""
     newer: tuple[int, ...] = ()
     """The newer issues that may have to link this one."""
     gone: frozenset[int] = frozenset()
@@ -154,3 +177,14 @@ class Facts:
     def is_incomplete(self) -> bool:
         """Whether a download failed that may work next time, so that a trace may be missing."""
         return any(attachment.may_retry for attachment in self.attachments)
+
+    def duplicate_of(self, state: IssueState) -> int | None:
+        """The original that people have named, by a command or by GitHub's own mark."""
+        decisions = self.review.decisions
+        return None if decisions.reopen else decisions.duplicate_of or state.marked_original
+
+    def fix_status(self, state: IssueState) -> FixStatus | None:
+        """How the report stands to a fix that is recorded on another issue of its group."""
+        if not (self.group and self.crash):
+            return None
+        return fix_status(self.group.fixes, state.thread.number, self.version)

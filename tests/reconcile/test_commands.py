@@ -217,7 +217,7 @@ def test_a_reporter_cannot_undo_a_triagers_duplicate(bot):
 
 def test_withdrawing_one_link_keeps_the_next(bot):
     bot.report()
-    bot.report()
+    bot.hears("reporter", bot.report(), "/not-duplicate 1")
     issue = bot.report()
     bot.hears("reporter", issue, "/not-duplicate 1")
     assert "#1" not in finding(issue)

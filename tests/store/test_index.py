@@ -10,6 +10,7 @@ from bot.store.index.groups import largest_groups
 from bot.triage.config import parse_config
 from bot.triage.decisions import Decisions
 from bot.triage.findings import Verdict
+from bot.triage.groups.model import Details, Notes
 from bot.triage.reading import read_crash
 from bot.triage.thread import GHOST, Comment, Thread
 from tests.support.history import GLYPH, SOCKET, ZIP, Tracker, day, gdb
@@ -85,6 +86,7 @@ def test_a_removed_repository_leaves_nothing(tracker, engine):
     tracker.file(1, gdb(*GLYPH), labels=("area-text",))
     tracker.index.mark_duplicate(1, 2, 1)
     Tracker(engine, repository_id=2).file(1, gdb(*GLYPH))
+    tracker.file(3, "A note.", details=Details(notes=Notes(seen_in=("4.3",))))
     assert all(contents(engine).values())
     tracker.index.remove_repository(1)
     assert not any(contents(engine).values())
@@ -146,16 +148,17 @@ def test_a_circle_of_marks_is_one_group(tracker, engine):
     assert groups(engine) == [(3, 1, 3)]
 
 
-def test_a_chain_stops_before_a_newer_or_deleted_original(tracker):
+def test_a_marked_original_leads_even_if_it_is_newer_until_it_is_deleted(tracker):
     tracker.file(1, gdb(*GLYPH), decisions=Decisions(duplicate_of=9))
     tracker.file(9, gdb(*GLYPH))
-    assert tracker.verdicts(gdb(*GLYPH), number=5) == {1: LIKELY}
+    assert tracker.verdicts(gdb(*GLYPH), number=5) == {9: LIKELY}
     tracker.index.remove(1, 9)
     assert tracker.verdicts(gdb(*GLYPH)) == {1: LIKELY}
 
 
 def test_an_original_is_not_called_a_duplicate_of_its_own_duplicate(tracker):
     tracker.file(1, gdb(*GLYPH), decisions=Decisions(duplicate_of=2))
+    tracker.file(2, gdb(*GLYPH))
     assert tracker.find(gdb(*GLYPH), number=2).matches == ()
 
 
@@ -163,7 +166,7 @@ def test_an_original_is_not_called_a_duplicate_of_its_own_duplicate(tracker):
 def test_rejecting_one_issue_rejects_its_group(tracker, rejected):
     tracker.file(1, gdb(*GLYPH))
     tracker.file(2, gdb(*GLYPH), decisions=Decisions(duplicate_of=1))
-    tracker.file(3, gdb(*GLYPH))
+    tracker.file(3, gdb(*GLYPH), decisions=Decisions(unlinked=True))
     decisions = Decisions(not_duplicates=frozenset({rejected}))
     assert tracker.verdicts(gdb(*GLYPH), decisions=decisions) == {3: LIKELY}
 

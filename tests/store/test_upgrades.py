@@ -52,7 +52,7 @@ def test_old_crashes_are_found_and_ranked_before_and_after_reindexing(released, 
             (3, 1, True),
             (1, 1, False),
         ]
-        assert tracker.verdicts(gdb(*GLYPH)).keys() == {1, 2}
+        assert tracker.verdicts(gdb(*GLYPH)).keys() == {2}
         assert tracker.verdicts(gdb(*ZIP)).keys() == {2}
         assert tracker.verdicts(gdb(*GLYPH))[2] is Verdict.LIKELY
         return groups, decisions

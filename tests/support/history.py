@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from bot.reconcile.issue.examine import examine_history
+from bot.reconcile.issue.examine import examine_history, examine_text
 from bot.store.index.crashes import CrashIndex
 from bot.triage.config import Config
 from bot.triage.decisions import Decisions
@@ -55,11 +55,12 @@ class Tracker:
         self.config = config
         self.threads = {}
 
-    def file(self, number, body, title="Crash", decisions=UNDECIDED, **fields):
+    def file(self, number, body, title="Crash", decisions=UNDECIDED, details=None, **fields):
         """Index an issue, as if people had set its labels."""
         thread = self.threads[number] = Thread(number, title, body, **fields)
-        crash = read_crash(thread, self.config)
-        self.index.put(self.id, thread, crash, self.config, decisions=decisions)
+        facts = examine_text(IssueState(Project(self.config, self.id), thread))
+        details = details or facts.details
+        self.index.put(self.id, thread, facts.crash, self.config, decisions, details=details)
 
     def edit(self, number, **changes):
         thread = replace(self.threads[number], **changes)

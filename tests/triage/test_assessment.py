@@ -156,7 +156,7 @@ def test_a_known_crash_gives_its_issue_and_workaround_and_asks_nothing():
     config = "known_crashes: [{issue: '#4', pass: '*Scheduler', workaround: Pass `-O1`.}]"
     issue = Issue(CLANG, config)
     plan = issue.triage()
-    assert "**This is a known crash: #4.** Workaround: Pass `-O1`." in plan.comment
+    assert "**This is a known crash: #4**.\n\nWorkaround: Pass `-O1`." in plan.comment
     assert plan.requests == ()
     assert "likely duplicate" in issue.labels
     issue.decide(not_duplicates=frozenset({4}))
@@ -246,13 +246,13 @@ def test_what_crosses_to_the_parsing_process_can_be_pickled():
     assert pickle.loads(pickle.dumps(sent)) == sent
 
 
-def test_evidence_and_the_warning_of_a_regression_are_given_once():
-    fixed = [
-        IssueMatch(n, "Old", 0.9, Verdict.LIKELY, "same 3 frames", closed=True) for n in (1, 2)
-    ]
-    comment = comment_with(*fixed)
-    assert "#2** (closed, `Old`): likewise.\n" in comment
-    assert (comment.count("same 3 frames"), comment.count("regression")) == (1, 1)
+def test_the_original_comes_first_and_alone_gets_the_warning_of_a_regression():
+    related = IssueMatch(2, "Near", 0.9, Verdict.RELATED, "same pass", closed=True)
+    original = IssueMatch(1, "Old", 0.8, Verdict.LIKELY, "same 3 frames", closed=True)
+    comment = comment_with(related, original)
+    assert comment.index("#1** (closed, `Old`)") < comment.index("regression")
+    assert comment.index("regression") < comment.index("#2** (closed, `Near`)")
+    assert comment.count("regression") == 1
 
 
 def test_what_came_with_the_report_is_not_ticked_off():

@@ -1,11 +1,14 @@
 """What only GraphQL tells: a duplicate's original, deleted comments, edits, the count of issues."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from bot.github import Client
 from bot.github.errors import NotFound
 from bot.reconcile.api.payloads import Json, time_from
-from bot.triage.state import Project
+from bot.triage.groups.model import Member
+from bot.triage.state import Account, Project
 from bot.triage.thread import Revision
 
 _DUPLICATE_OF = """
@@ -33,6 +36,20 @@ query($owner: String!, $name: String!, $number: Int!) {
     issue(number: $number) { userContentEdits(first: 20) { nodes { editedAt diff } } }
   }
 }"""
+_MEMBERS = """
+query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { %s } }
+fragment Member on Issue {
+  state
+  assignees { totalCount }
+  closedByPullRequestsReferences(first: 1, includeClosedPrs: true) { totalCount }
+  changes: timelineItems(last: 50, itemTypes: [REOPENED_EVENT, UNLABELED_EVENT]) {
+    nodes {
+      ... on ReopenedEvent { actor { login } }
+      ... on UnlabeledEvent { actor { login } label { name } }
+    }
+  }
+}"""
+_MEMBERS_A_QUERY = 50
 _ISSUE_COUNT = """
 query($owner: String!, $name: String!) {
   repository(owner: $owner, name: $name) { issues { totalCount } }
@@ -74,14 +91,10 @@ async def last_deletion(client: Client, project: Project, number: int) -> dateti
     """When a person last deleted one of our comments on an issue."""
     name, account = project.name, project.account
 
-    def is_us(actor: Json | None) -> bool:
-        # GraphQL leaves the suffix off an App's login.
-        return actor is not None and account.login in {actor["login"], f"{actor['login']}[bot]"}
-
     issue = (await _query(client, name, _DELETED_COMMENTS, number=number)).get("issue")
     events = filter(None, issue["timelineItems"]["nodes"] if issue else ())
-    ours = (event for event in events if is_us(event["deletedCommentAuthor"]))
-    by_people = (event for event in ours if account.is_person or not is_us(event["actor"]))
+    ours = (event for event in events if _is_us(event["deletedCommentAuthor"], account))
+    by_people = (event for event in ours if _is_a_person(event["actor"], account))
     return max((time_from(event["createdAt"]) for event in by_people), default=None)
 
 
@@ -91,6 +104,22 @@ async def revisions(client: Client, name: str, number: int) -> tuple[Revision, .
     edits = reversed((issue.get("userContentEdits") or {}).get("nodes") or [])
     kept = (edit for edit in edits if edit and edit["diff"] is not None)
     return tuple(Revision(time_from(edit["editedAt"]), edit["diff"]) for edit in kept)
+
+
+async def checked_members(
+    client: Client, project: Project, members: Sequence[Member]
+) -> dict[int, Member]:
+    """These reports as they are now, by number, each with what people have done to keep it open."""
+    checked = {}
+    for start in range(0, len(members), _MEMBERS_A_QUERY):
+        batch = members[start : start + _MEMBERS_A_QUERY]
+        fields = (f"i{each.number}: issue(number: {each.number}) {{ ...Member }}" for each in batch)
+        repository = await _query(client, project.name, _MEMBERS % " ".join(fields))
+        for member in batch:
+            issue = repository.get(f"i{member.number}") or {}
+            is_open, objection = issue.get("state") != "CLOSED", _objection(issue, project)
+            checked[member.number] = replace(member, is_open=is_open, objection=objection)
+    return checked
 
 
 async def issue_count(client: Client, name: str) -> int | None:
@@ -106,6 +135,34 @@ async def _query(client: Client, name: str, query: str, **variables: object) -> 
     except NotFound:
         return {}
     return dict(data["repository"])
+
+
+def _objection(issue: Json, project: Project) -> str:
+    parts = [issue.get(name) for name in ("assignees", "closedByPullRequestsReferences", "changes")]
+    assignees, pull_requests, changes = parts
+    if not (assignees and pull_requests and changes):
+        return "could not be checked"
+    events = (
+        each for each in changes["nodes"] if each and _is_a_person(each["actor"], project.account)
+    )
+    labels = [each["label"]["name"].casefold() if "label" in each else None for each in events]
+    objections = {
+        "reopened": None in labels,
+        "marked as distinct": (project.config.labels.for_duplicate() or "").casefold() in labels,
+        "assigned": assignees["totalCount"],
+        "linked to a pull request": pull_requests["totalCount"],
+    }
+    return next(filter(objections.get, objections), "")
+
+
+def _is_us(actor: Json | None, account: Account) -> bool:
+    # GraphQL leaves the suffix off an App's login.
+    return actor is not None and account.login in {actor["login"], f"{actor['login']}[bot]"}
+
+
+def _is_a_person(actor: Json | None, account: Account) -> bool:
+    """Whether someone else acted, or may have: a personal token's owner shares our login."""
+    return account.is_person or not _is_us(actor, account)
 
 
 def _original(issue: Json, name: str) -> int | None:

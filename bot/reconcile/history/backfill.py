@@ -18,6 +18,7 @@ from bot.reconcile.api.graphql import duplicate_marks, issue_count
 from bot.reconcile.api.payloads import Json, is_pull_request
 from bot.reconcile.api.reader import Reader, issue_page, newest_change
 from bot.reconcile.history.cursor import Cursor, Phase
+from bot.reconcile.issue.examine import match_report
 from bot.reconcile.issue.examiner import Examiner
 from bot.reconcile.issue.parsing import Parser
 from bot.reconcile.issue.read import IssueReader
@@ -28,11 +29,13 @@ from bot.store.links import Links
 from bot.store.memos import Memos
 from bot.store.repositories import Repositories
 from bot.triage.comment.hidden import our_comments
+from bot.triage.state import Facts, Review
 
 SLICE_SECONDS = 10.0
 LIVE_SHARE = 0.3
 """The part of the hourly quota that history leaves for new issues."""
 REINDEX_BATCH = 100
+GROUP_BATCH = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +67,7 @@ class Backfill:
         self._repositories = Repositories(engine)
         self._index, self._links = CrashIndex(engine), Links(engine)
         self._issues = IssueReader(Projects(engine), Memos(engine), self._index)
-        self._examiner = Examiner(self._index, self._links, parser)
+        self._examiner = Examiner(self._index, self._links, parser, self._issues.for_index)
         self._deadline = self._last_request = math.inf
 
     async def step(self, seconds: float = SLICE_SECONDS) -> Progress:
@@ -114,6 +117,7 @@ class Backfill:
             Phase.MARKS: self._read_marks,
             Phase.THREADS: self._read_threads,
             Phase.REINDEX: self._reindex,
+            Phase.GROUPS: self._group,
         }
         self._deadline = time.monotonic() + seconds
         self._last_request = self._client.requests_sent + requests
@@ -231,6 +235,20 @@ class Backfill:
         batch = self._project.id, self._project.config, REINDEX_BATCH
         rebuilt = await asyncio.to_thread(self._index.reindex, *batch, parser=self._executor)
         if rebuilt < REINDEX_BATCH:
+            cursor.turn_page(None)
+
+    async def _group(self, cursor: Cursor) -> None:
+        """Match the reports that only their signature has placed, oldest first."""
+
+        def match_batch() -> int:
+            batch = self._index.unjudged(self._project.id, GROUP_BATCH)
+            for subject, decisions in batch:
+                as_of = subject.thread.created_at
+                match_report(self._project, subject, Facts(Review(decisions)), self._index, as_of)
+                cursor.reached = max(0, cursor.highest - subject.thread.number)
+            return len(batch)
+
+        if await asyncio.to_thread(match_batch) < GROUP_BATCH:
             cursor.turn_page(None)
 
     async def _page(self, cursor: Cursor, since: datetime | None) -> tuple[list[Json], str | None]:

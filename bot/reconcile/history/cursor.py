@@ -20,6 +20,7 @@ class Phase(StrEnum):
     THREADS = "replies and uploads"
     """A request or two for each issue that has replies."""
     REINDEX = "re-indexing"
+    GROUPS = "grouping"
     DONE = "done"
 
 

@@ -13,6 +13,7 @@ from bot.store.activity import Activity
 from bot.store.index.crashes import CrashIndex
 from bot.store.links import Links
 from bot.store.memos import Memos
+from bot.store.timers import Timers
 from bot.triage import changes as writes
 from bot.triage.changes import Changes, Step, Write
 from bot.triage.comment.hidden import MARKERS
@@ -33,6 +34,7 @@ class Stores:
         self.index = CrashIndex(engine)
         self.links = Links(engine)
         self.memos = Memos(engine)
+        self.timers = Timers(engine)
 
 
 class Applier:
@@ -108,11 +110,14 @@ class Applier:
         match write:
             case writes.SaveMemo(memo):
                 self._stores.memos.put(project.id, thread.number, memo)
-            case writes.IndexDecisions(decisions) if facts.crash or not facts.is_incomplete:
-                thread = decisions.carried_out(thread)
-                self._stores.index.put(
-                    project.id, thread, facts.crash, project.config, decisions, facts.profile
-                )
+            case writes.IndexDecisions(decisions, details) if (
+                facts.crash or not facts.is_incomplete
+            ):
+                index, thread = self._stores.index, decisions.carried_out(thread)
+                crash, config = facts.crash, project.config
+                index.put(project.id, thread, crash, config, decisions, facts.profile, details)
+                if decisions.reopen:
+                    index.mark_duplicate(project.id, thread.number, None)
 
     async def _post(self, at: dict[str, str | int], body: str) -> None:
         try:
@@ -142,6 +147,8 @@ class Applier:
             activity.record(
                 *issue, self.steps, cause=cause, dry_run=changes.dry_run, comment=comment
             )
+        if changes.look_again_at and not changes.dry_run:
+            self._stores.timers.set(*issue, changes.look_again_at)
         if changes.revisit:
             links.revisit(issue[0], [issue[1]])
         elif finished:

@@ -11,6 +11,10 @@ from typing import TYPE_CHECKING
 
 from bot.triage.assessment import known_crash
 from bot.triage.commands.review import review_commands
+from bot.triage.groups.membership import with_group
+from bot.triage.groups.model import Details, Notes
+from bot.triage.groups.notes import notes_of
+from bot.triage.groups.replies import traced_replies
 from bot.triage.matching.helpers import without_helpers
 from bot.triage.matching.profile import profile_of
 from bot.triage.matching.reports import Subject
@@ -22,9 +26,10 @@ from bot.triage.reading import (
     read_crash,
     trace_finder,
 )
-from bot.triage.requests import Supplied, review_requests, uploaded_dumps
-from bot.triage.state import Facts, IssueState
+from bot.triage.requests import Supplied, held_items, review_requests, uploaded_dumps
+from bot.triage.state import Facts, IssueState, Project
 from bot.triage.thread import Attachment
+from bot.triage.versions import find_version
 
 if TYPE_CHECKING:
     from bot.store.index.crashes import CrashIndex
@@ -38,12 +43,17 @@ def examine_text(
     decisions = review.decisions
     crash = read_crash(thread, config, decisions, attachments, parse)
     called_a_crash = crash is not None or crash_label_added(config, decisions)
+    known = known_crash(thread.number, crash, config, decisions)
     # A duplicate's details belong on the original.
-    is_duplicate = decisions.duplicate_of or known_crash(thread.number, crash, config, decisions)
+    is_duplicate = known or Facts(review).duplicate_of(state)
     has_trace = trace_finder(thread, parse_options(config, decisions), attachments, parse)
     supplied = Supplied(thread, crash, attachments, has_trace)
     unprompted = called_a_crash and not is_duplicate
     requests = review_requests(thread, crash, config, decisions, supplied, unprompted=unprompted)
+    name = state.project.name
+    version = find_version(thread, crash, config, name) if crash else None
+    replies = tuple(traced_replies(thread, crash, config, decisions, name, parse)) if crash else ()
+    held = held_items(crash, config, decisions, supplied)
     return Facts(
         review,
         crash,
@@ -51,6 +61,12 @@ def examine_text(
         attachments=tuple(attachments),
         dumps=uploaded_dumps(thread, attachments),
         requests=tuple(request for request in requests if called_a_crash or request.asked_at),
+        version=version,
+        details=Details(
+            version.text if version else None, held, notes_of(thread, decisions, replies)
+        ),
+        replies=replies,
+        known=known,
     )
 
 
@@ -61,14 +77,39 @@ def examine_history(
 
     With `as_of`, an issue that was closed after that time counts as open.
     """
-    if facts.crash is None:
-        return facts
-    subject = Subject.of(state.thread, facts.crash, facts.profile)
+    project, number = state.project, state.thread.number
+    if facts.crash:
+        facts = match_report(
+            project, Subject.of(state.thread, facts.crash, facts.profile), facts, index, as_of
+        )
+    likely = facts.findings.likely if facts.anchor else None
+    other = (
+        facts.duplicate_of(state)
+        or (facts.known and facts.known.issue)
+        or (likely and likely.number)
+    )
+    # A replayed issue is not indexed yet, so it has no group of its own.
+    if other or (
+        not as_of and (facts.crash or facts.review.pending or facts.details.notes != Notes())
+    ):
+        return with_group(state, facts, index.group(project.id, other or number, number))
+    return facts
+
+
+def match_report(
+    project: Project, subject: Subject, facts: Facts, index: "CrashIndex", as_of: datetime | None
+) -> Facts:
+    """The facts with the earlier reports. An indexed report joins the group of its likely match."""
+    crash, decisions = subject.crash, facts.review.decisions
     # Even on an issue that is ignored or has had its links withdrawn, since `/similar` may ask.
-    with index.search(state.project.id, subject, as_of) as search:
-        findings = search.findings(state.project.config, facts.review.decisions.not_duplicates)
+    with index.search(project.id, subject, as_of) as search:
+        findings = search.findings(project.config, decisions.not_duplicates)
         helpers, newer = search.helpers(), () if as_of else tuple(search.newer())
-    crash = facts.crash
-    if helpers.names:
-        crash, findings = without_helpers(crash, findings, helpers)
-    return replace(facts, crash=crash, findings=findings, newer=newer)
+        if helpers.names:
+            crash, findings = without_helpers(crash, findings, helpers)
+        may_join = not (decisions.unlinked or decisions.ignored)
+        anchor = findings.likely.anchor if findings.likely and may_join else None
+        is_joined = search.is_joined(anchor)
+    if not is_joined:
+        index.join(project.id, subject.thread.number, anchor)
+    return replace(facts, crash=crash, findings=findings, anchor=anchor, newer=newer)

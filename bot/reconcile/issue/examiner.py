@@ -1,6 +1,7 @@
 """Examine an issue on GitHub: parse its posts and uploads, index it, and check its links."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from bot.github.errors import Gone, Moved, NotFound
@@ -8,22 +9,28 @@ from bot.reconcile.api.graphql import last_deletion
 from bot.reconcile.api.payloads import Json, is_pull_request, thread_from
 from bot.reconcile.api.reader import Reader
 from bot.reconcile.issue.examine import examine_history, examine_text
+from bot.reconcile.issue.members import with_members
 from bot.reconcile.issue.parsing import Parser
 from bot.store.index.crashes import CrashIndex
 from bot.store.links import Links
-from bot.triage.assessment import known_crash
 from bot.triage.commands.catalogue import HANDLERS
 from bot.triage.commands.review import review_commands
 from bot.triage.comment.hidden import FINDING, hidden_state, our_comments
 from bot.triage.comment.sections import MAX_MATCHES
-from bot.triage.findings import IssueMatch, Verdict
+from bot.triage.findings import IssueMatch, Verdict, known_match
+from bot.triage.groups.notes import notes_of
 from bot.triage.state import Facts, IssueState
+
+ReadState = Callable[[Reader, Json, list[Json]], Awaitable[IssueState]]
 
 
 class Examiner:
-    """Builds the `Facts` of an issue on GitHub."""
+    """Builds the `Facts` of an issue on GitHub. `read_state` reads another issue for the index."""
 
-    def __init__(self, index: CrashIndex, links: Links, parser: Parser) -> None:
+    def __init__(
+        self, index: CrashIndex, links: Links, parser: Parser, read_state: ReadState
+    ) -> None:
+        self._read_state = read_state
         self._index = index
         self._links = links
         self._parser = parser
@@ -44,8 +51,11 @@ class Examiner:
         """All the facts. The issue is indexed first, so that two that arrive together both link."""
         facts = await self.index(state)
         gone = await self._index_linked(reader, state)
-        facts = await asyncio.to_thread(examine_history, state, facts, self._index)
+        own, facts = facts, await asyncio.to_thread(examine_history, state, facts, self._index)
+        if not state.project.is_indexed and await self._index_original(reader, state, facts):
+            facts = await asyncio.to_thread(examine_history, state, own, self._index)
         facts = await self._with_live_links(reader, state, replace(facts, gone=gone))
+        facts = await with_members(reader, self._index, state, facts)
         thread = state.thread
         has_history = thread.comments or any(event.by_us for event in thread.events)
         is_fresh = thread.is_untouched and not has_history
@@ -63,8 +73,9 @@ class Examiner:
             decisions = review_commands(replace(state, commands=ran)).decisions
         lacks_upload = facts.crash is None or hidden_state(thread).from_upload
         if not (facts.is_incomplete and lacks_upload):
+            details = replace(facts.details, notes=notes_of(thread, decisions, facts.replies))
             self._index.put(
-                project.id, thread, facts.crash, project.config, decisions, facts.profile
+                project.id, thread, facts.crash, project.config, decisions, facts.profile, details
             )
         if state.marked_original or any(event.kind == "reopened" for event in thread.events):
             self._index.mark_duplicate(project.id, thread.number, state.marked_original)
@@ -86,15 +97,26 @@ class Examiner:
                 await self.index(IssueState(project, thread_from(issue, (), project.account)))
         return frozenset(gone)
 
+    async def _index_original(self, reader: Reader, state: IssueState, facts: Facts) -> bool:
+        """Index the original with its replies, which may record a fix. Whether it has any."""
+        if facts.group is None or facts.group.original == state.thread.number:
+            return False
+        issue = await reader.issue_if_any(facts.group.original)
+        if issue is None or is_pull_request(issue) or issue.get("comments") == 0:
+            return False
+        await self.index(await self._read_state(reader, issue, await reader.comments_of(issue)))
+        return True
+
     async def _with_live_links(self, reader: Reader, state: IssueState, facts: Facts) -> Facts:
         """The facts with the matches to be shown as GitHub has them now, less any that is gone."""
-        project, decisions = state.project, facts.review.decisions
+        project, duplicate_of = state.project, facts.duplicate_of(state)
         commands = (command for each in facts.review.pending for command in each.receipt.accepted)
         shows_all = any(HANDLERS[command.name].lists_matches for command in commands)
         matches: list[IssueMatch] = []
         outdated, shown = [], 0
         for match in facts.findings.matches:
-            if not shows_all and (match.verdict is Verdict.WEAK or shown >= MAX_MATCHES):
+            is_shown = match.verdict is Verdict.LIKELY or shown < MAX_MATCHES
+            if not shows_all and (match.verdict is Verdict.WEAK or duplicate_of or not is_shown):
                 matches.append(match)
             elif issue := await reader.issue_if_any(match.number):
                 matches.append(_as_it_is(match, issue))
@@ -103,10 +125,12 @@ class Examiner:
                 outdated.append(match.number)
         if outdated:  # Their own jobs tell a deletion from a rename or a brief 404.
             await asyncio.to_thread(self._links.revisit, project.id, outdated)
-        known = known_crash(state.thread.number, facts.crash, project.config, decisions)
-        named = {known.issue if known else None, decisions.duplicate_of}
-        deleted = {n for n in named if n and await _has_left(reader, n)}
-        gone = (facts.gone - named) | deleted | set(outdated)
+        known = facts.known.issue if facts.known else None
+        named = {number: await _named(reader, number) for number in (known, duplicate_of) if number}
+        deleted = {number for number, issue in named.items() if issue is None}
+        if known and (issue := named[known]):
+            facts = replace(facts, known_issue=_as_it_is(known_match(known), issue))
+        gone = (facts.gone - named.keys()) | deleted | set(outdated)
         return replace(facts, findings=replace(facts.findings, matches=tuple(matches)), gone=gone)
 
 
@@ -116,10 +140,9 @@ def _as_it_is(match: IssueMatch, issue: Json) -> IssueMatch:
     return replace(match, title=issue.get("title") or "", closed=closed, state_reason=reason)
 
 
-async def _has_left(reader: Reader, number: int) -> bool:
-    """Whether GitHub says that an issue was deleted or moved. A 404 alone does not say so."""
+async def _named(reader: Reader, number: int) -> Json | None:
+    """An issue that people named, or None if it has left. It is empty after a mere 404."""
     try:
-        await reader.issue(number)
+        return await reader.issue(number)
     except (Gone, Moved, NotFound) as error:
-        return not isinstance(error, NotFound)
-    return False
+        return {} if isinstance(error, NotFound) else None

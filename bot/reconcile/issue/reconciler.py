@@ -53,7 +53,7 @@ class Reconciler:
         self._projects = projects
         self._stores = stores = Stores(engine)
         self._reader = IssueReader(projects, stores.memos, stores.index)
-        self._examiner = Examiner(stores.index, stores.links, parser)
+        self._examiner = Examiner(stores.index, stores.links, parser, self._reader.for_index)
 
     async def reconcile(
         self,

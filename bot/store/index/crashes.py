@@ -9,30 +9,45 @@ from functools import partial
 import sqlalchemy as sa
 
 from bot.crash.model import Crash
-from bot.store.database import Database, exclusive, fetch, reading, upsert
-from bot.store.index import groups, summaries
-from bot.store.index.entries import IndexedIssue, IndexRows, rebuild, version_of
+from bot.store.database import Database, Row, exclusive, fetch, reading, upsert
+from bot.store.index import grouping, groups, marks, notes, revisits, summaries
+from bot.store.index.entries import IndexedIssue, IndexRows, load_crash, rebuild, version_of
 from bot.store.index.search import Search, StoredReport, stored_report
 from bot.store.index.tables import (
     REPORT_OF_ISSUE,
     TABLES,
     RepositoryConnection,
     duplicate_marks,
+    group_notes,
     issues,
     reports,
 )
 from bot.store.index.terms import Postings
-from bot.store.links import revisit_linking
 from bot.store.schema import of_issue
 from bot.triage.config import Config
 from bot.triage.decisions import Decisions
+from bot.triage.groups.model import Details, Group, Member, Notes
 from bot.triage.matching.profile import Profile
 from bot.triage.matching.reports import Subject
 from bot.triage.thread import Thread
 
 _UNDECIDED = Decisions()
-_SHOWN = sa.select(*issues.c["title", "signature", "message"]).where(of_issue(issues))
+_STORED = issues.select().where(of_issue(issues))
+_MARK = sa.select(duplicate_marks.c.original).where(of_issue(duplicate_marks))
+_SHOWN = ("title", "signature", "message")
 """What a link to an issue shows of it, or rests on."""
+_JUDGED_BY = ("signature", "message", "ignored", "not_duplicates", "unlinked", "version")
+"""What a report's place in its group rests on."""
+_PLACE = ("joined_to", "own_group_key", "group_key", "duplicate_of")
+_UNJUDGED = (
+    sa.select(*issues.c["number", "title", "created_at", "not_duplicates", "unlinked"])
+    .add_columns(*reports.c["crash", "profile"])
+    .join(reports, REPORT_OF_ISSUE)
+    .where(issues.c.repository_id == sa.bindparam("repository"))
+    .where(issues.c.joined_to.is_(None), issues.c.signature.is_not(None))
+    .order_by(issues.c.number)
+    .limit(sa.bindparam("most"))
+)
 
 
 class CrashIndex:
@@ -52,6 +67,7 @@ class CrashIndex:
         config: Config,
         decisions: Decisions = _UNDECIDED,
         profile: Profile | None = None,
+        details: Details | None = None,
     ) -> None:
         """Store an issue as it is now. One with no crash is kept too, for a later parser.
 
@@ -60,17 +76,49 @@ class CrashIndex:
         chosen = {name for name, choice in decisions.labels.items() if choice.wanted}
         ours = {event.label.casefold() for event in thread.events if event.by_us} - chosen
         labels = (name for name in thread.labels if name.casefold() not in ours)
-        rows = IndexedIssue.of(thread, crash, labels, decisions).rows(config, profile)
+        rows = IndexedIssue.of(thread, crash, labels, decisions, details).rows(config, profile)
         with self._writing(repository_id) as db:
-            shown = db.execute(_SHOWN, issue=thread.number).first()
-            self._write(db, rows)
-            if shown and shown != db.execute(_SHOWN, issue=thread.number).first():
-                revisit_linking(db.connection, repository_id, thread.number)
+            old = self._write(db, rows)
+            if old and _differs(old, db.execute(_STORED, issue=thread.number).one(), _SHOWN):
+                revisits.linking(db, thread.number)
 
     def write(self, repository_id: int, rows: IndexRows) -> None:
         """Store rows that were built elsewhere, as a replay's child process does."""
         with self._writing(repository_id) as db:
             self._write(db, rows)
+
+    def join(self, repository_id: int, number: int, anchor: int | None) -> None:
+        """Record the report that matching has tied this one to, or that there is none."""
+        with self._writing(repository_id) as db:
+            grouping.join(db, number, anchor)
+
+    def unjudged(self, repository_id: int, limit: int) -> list[tuple[Subject, Decisions]]:
+        """The oldest reports that only their signature has placed in a group."""
+        return [
+            (
+                Subject(
+                    Thread(row.number, row.title, "", created_at=row.created_at),
+                    load_crash(row.crash),
+                    Profile.from_bytes(row.profile),
+                ),
+                Decisions(not_duplicates=frozenset(row.not_duplicates), unlinked=row.unlinked),
+            )
+            for row in fetch(
+                self._database, _UNJUDGED, {"repository": repository_id, "most": limit}
+            )
+        ]
+
+    def group(self, repository_id: int, number: int, reader: int) -> Group:
+        """An issue's group, less what the issue `reader` supplies."""
+        with reading(self._database) as connection:
+            return groups.read_group(
+                RepositoryConnection(connection, repository_id), number, reader
+            )
+
+    def members(self, repository_id: int, number: int) -> list[Member]:
+        """The reports in an issue's group, oldest first."""
+        with reading(self._database) as connection:
+            return groups.members(RepositoryConnection(connection, repository_id), number)
 
     @contextmanager
     def search(
@@ -95,16 +143,18 @@ class CrashIndex:
     def mark_duplicate(self, repository_id: int, number: int, original: int | None) -> None:
         """Record or withdraw GitHub's own mark. Neither issue need have been put."""
         with self._writing(repository_id) as db:
+            if db.execute(_MARK, issue=number).scalar() == original:
+                return
             _delete(db, number, duplicate_marks)
             if original is not None:
                 mark = {"repository_id": repository_id, "number": number, "original": original}
                 db.connection.execute(duplicate_marks.insert(), mark)
-            groups.regroup(db, number)
+            _regroup(db, number, summaries.membership(db, number))
 
     def duplicate_chain(self, repository_id: int, number: int) -> list[int]:
         """The issue's original, that one's original, and so on; never the issue itself."""
         with reading(self._database) as connection:
-            return groups.chain(RepositoryConnection(connection, repository_id), number)
+            return marks.chain(RepositoryConnection(connection, repository_id), number)
 
     def remove(self, repository_id: int, number: int) -> None:
         """Forget an issue that was deleted or transferred."""
@@ -112,10 +162,10 @@ class CrashIndex:
             before = summaries.membership(db, number)
             old = stored_report(db, number)
             self._replace_postings(db, number, old, None)
-            _delete(db, number, issues, reports, duplicate_marks)
-            summaries.update(db, number, before)
-            groups.regroup(db, number)
-            revisit_linking(db.connection, repository_id, number)
+            _delete(db, number, issues, reports, duplicate_marks, group_notes)
+            grouping.unjudge(db, grouping.followers(db, number))
+            _regroup(db, number, before)
+            revisits.linking(db, number)
 
     def remove_repository(self, repository_id: int) -> None:
         with self._writing(repository_id) as db:
@@ -147,20 +197,28 @@ class CrashIndex:
         with exclusive(self._database, f"index {repository_id}") as connection:
             yield RepositoryConnection(connection, repository_id)
 
-    def _write(self, db: RepositoryConnection, rows: IndexRows) -> None:
+    def _write(self, db: RepositoryConnection, rows: IndexRows) -> Row | None:
+        """Store an issue and mend its group. Returns its former row."""
         number, key = rows.number, {"repository_id": db.repository_id}
-        before = summaries.membership(db, number)
-        old = stored_report(db, number) if before else None
+        stored = db.execute(_STORED, issue=number).first()
+        before = summaries.membership(db, number) if stored else None
+        old = stored_report(db, number) if stored else None
         new = StoredReport(rows.profile, rows.learned_labels) if rows.profile else None
         self._replace_postings(db, number, old, new)
-        db.connection.execute(self._upsert[issues], key | rows.issue_row)
+        place = {name: getattr(stored, name) for name in _PLACE} if stored else {}
+        db.connection.execute(self._upsert[issues], key | rows.issue_row | place)
         db.connection.execute(self._upsert[reports], key | rows.report_row)
-        if before:
-            summaries.update(db, number, before)
-        elif new:
-            db.execute(self._add_to_summary, issue=number)
-        if groups.has_marks(db, number):
-            groups.regroup(db, number)
+        if stored:
+            _mend(db, stored, before, rows)
+        else:
+            if new:
+                db.execute(self._add_to_summary, issue=number)
+            if grouping.has_marks(db, number):
+                _regroup(db, number, summaries.membership(db, number))
+        old_notes = notes.of(db, number) if stored else notes.NO_NOTES
+        if rows.notes not in {None, old_notes}:
+            _change_notes(db, number, old_notes, rows.notes or notes.NO_NOTES)
+        return stored
 
     def _replace_postings(
         self,
@@ -178,6 +236,43 @@ class CrashIndex:
             if report:
                 areas, labels = report.profile.label_terms, report.counted_labels
                 self._postings.count_labels(db, areas, labels, step)
+
+
+def _mend(db: RepositoryConnection, old: Row, before: Row | None, rows: IndexRows) -> None:
+    """Mend the groups after a change to an issue, whose row still has its former place."""
+    number, new = old.number, db.execute(_STORED, issue=old.number).one()
+    if _differs(old, new, _JUDGED_BY):
+        unplaced = {"joined_to": None, "own_group_key": rows.issue_row["own_group_key"]}
+        db.execute(issues.update().where(of_issue(issues)).values(unplaced), issue=number)
+        if _differs(old, new, ("signature", "message")):
+            grouping.unjudge(db, grouping.followers(db, number))
+    if _differs(old, new, (*_JUDGED_BY, "commanded_duplicate_of")):
+        _regroup(db, number, before)
+    else:
+        summaries.recount(db, summaries.changed_groups(db, number, before))
+    if new.joined_to and old.supplies != new.supplies:
+        revisits.waiting_for(db, number)
+
+
+def _regroup(db: RepositoryConnection, number: int, before: Row | None) -> None:
+    """Place an issue anew. Its groups are recounted even if it stays: it may be their original."""
+    changed = grouping.regroup(db, number)
+    own = before and before.group_key, grouping.group_key(db, number)
+    summaries.recount(db, changed.union(key for key in own if key))
+
+
+def _change_notes(db: RepositoryConnection, number: int, old: Notes, new: Notes) -> None:
+    notes.put(db, number, new)
+    key = grouping.group_key(db, number) or f"#{number}"
+    summaries.recount(db, [key])
+    if (old.known, old.fix) != (new.known, new.fix):
+        revisits.open_members(db, key, but=number)
+    if new.bulk and new.bulk != old.bulk:
+        revisits.these(db, new.bulk.members)
+
+
+def _differs(old: Row, new: Row, columns: Collection[str]) -> bool:
+    return any(getattr(old, name) != getattr(new, name) for name in columns)
 
 
 def _delete(db: RepositoryConnection, number: int, *tables: sa.Table) -> None:

@@ -7,7 +7,7 @@ import hashlib
 import json
 import zlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -19,10 +19,15 @@ from bot.crash.secrets import mask
 from bot.triage import wildcards
 from bot.triage.config import Config
 from bot.triage.decisions import Decisions
+from bot.triage.groups.model import Details, Notes
 from bot.triage.matching.profile import PROFILE_VERSION, Profile, profile_of
 from bot.triage.reading import read_crash
+from bot.triage.requests import Supplied, held_items
 from bot.triage.thread import Thread
+from bot.triage.versions import find_version
 
+LAYOUT_VERSION = 1
+"""Raise it when stored reports would get other rows for no reason of the parser's or matching's."""
 SEARCHED_FUNCTIONS = 10
 """How many innermost functions a search sees. Outer ones are much the same in every crash."""
 
@@ -38,7 +43,7 @@ def load_crash(stored: object) -> Crash:
 def version_of(config: Config) -> str:
     """The index's version, which changes with everything that decides how an issue is indexed."""
     settings = _digest(config.parse_options, config.ignore_faults, config.labels.learn)
-    return f"{PARSER_VERSION}.{PROFILE_VERSION}.{settings}"
+    return f"{PARSER_VERSION}.{PROFILE_VERSION}.{LAYOUT_VERSION}.{settings}"
 
 
 @lru_cache(maxsize=256)
@@ -56,6 +61,8 @@ class IndexRows:
     learned_labels: list[str]
     issue_row: dict[str, object]
     report_row: dict[str, object]
+    notes: Notes | None = None
+    """None leaves the stored ones."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,14 +74,22 @@ class IndexedIssue:
     decisions: Decisions
     source: str
     """The crash's excerpt. It outlives a setting that hides the crash, which may be undone."""
+    details: Details = field(default_factory=Details)
 
     @classmethod
     def of(
-        cls, thread: Thread, crash: Crash | None, labels: Iterable[str], decisions: Decisions
+        cls,
+        thread: Thread,
+        crash: Crash | None,
+        labels: Iterable[str],
+        decisions: Decisions,
+        details: Details | None = None,
     ) -> "IndexedIssue":
         source = crash.source if crash else ""
         thread = replace(thread, title=mask(thread.title), body=mask(thread.body))
-        return cls(thread, crash, tuple(sorted(set(labels))), decisions, source)
+        return cls(
+            thread, crash, tuple(sorted(set(labels))), decisions, source, details or Details()
+        )
 
     @classmethod
     def reparsed(cls, row: Mapping[str, Any], config: Config) -> "IndexedIssue":
@@ -99,7 +114,12 @@ class IndexedIssue:
         # The source may be from an attachment or a reply. If it is the body's, the body says more.
         is_elsewhere = in_source and in_source.format and not _same(in_source, in_body)
         crash = in_source if is_elsewhere else in_body or in_source
-        return cls(thread, crash, tuple(row["labels"]), decisions, source)
+        # Replies are not stored, so what they said stays as it was.
+        version = row["release"] or (crash and find_version(thread, crash, config, ""))
+        held = held_items(crash, config, decisions, Supplied(thread, crash, (), lambda _: False))
+        supplies = held.union((row["supplies"] or "").split())
+        details = Details(str(version) if version else None, supplies, notes=None)
+        return cls(thread, crash, tuple(row["labels"]), decisions, source, details)
 
     def rows(self, config: Config, profile: Profile | None = None) -> IndexRows:
         """The issue's rows. `profile` is the crash's, if the caller has built it already."""
@@ -115,9 +135,8 @@ class IndexedIssue:
             and _CRASH.dump_python(crash, exclude=_WITHOUT_SOURCES, exclude_defaults=True),
             "texts": zlib.compress(json.dumps([thread.body, self.source]).encode(), 1),
         }
-        return IndexRows(
-            thread.number, profile, learned, self._issue_row(crash, config), report_row
-        )
+        issue_row = self._issue_row(crash, config)
+        return IndexRows(thread.number, profile, learned, issue_row, report_row, self.details.notes)
 
     def _issue_row(self, crash: Crash | None, config: Config) -> dict[str, object]:
         thread = self.thread
@@ -134,6 +153,10 @@ class IndexedIssue:
             "top": crash and crash.top,
             "message": crash and crash.message,
             "search_text": crash and search_text(thread.title, crash),
+            "release": crash and self.details.version,
+            "platform": crash and platform_of(crash),
+            "supplies": crash and " ".join(sorted(self.details.supplies)),
+            "joined_to": None,
             "own_group_key": group_key,
             "group_key": group_key,
             "labels": self.labels,
@@ -159,6 +182,11 @@ def rebuild(row: Mapping[str, Any], config: Config) -> IndexRows:
 
 def _same(crash: Crash, other: Crash | None) -> bool:
     return other is not None and crash.signature == other.signature
+
+
+def platform_of(crash: Crash) -> str | None:
+    """Such as `Linux x86-64`."""
+    return " ".join(filter(None, map(crash.facts.get, ("os", "arch"))))[:60] or None
 
 
 def search_text(title: str, crash: Crash) -> str:

@@ -1,34 +1,40 @@
-"""Duplicate marks: the chains that they form and the crash groups that they join."""
+"""Read crash groups: one with all that is known of it, its members, or the largest."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from bot.store.index import summaries
-from bot.store.index.tables import RepositoryConnection, crash_groups, duplicate_marks, issues
-from bot.store.schema import of_issue
+from bot.store.index import notes
+from bot.store.index.grouping import group_key
+from bot.store.index.tables import ORIGINAL, RepositoryConnection, crash_groups, issues
+from bot.triage.groups.model import Group, Member
 
 _OF_REPOSITORY = issues.c.repository_id == sa.bindparam("repository")
-_THE_ISSUE = of_issue(issues)
-_MARK = sa.select(duplicate_marks.c.original).where(of_issue(duplicate_marks))
-_ORIGINAL = sa.select(
-    sa.func.coalesce(
-        sa.select(issues.c.commanded_duplicate_of).where(_THE_ISSUE).scalar_subquery(),
-        _MARK.scalar_subquery(),
-    )
+_IN_GROUP = _OF_REPOSITORY & (issues.c.group_key == sa.bindparam("key"))
+_SUMMARY = sa.select(ORIGINAL, *crash_groups.c["total", "open", "first_seen"]).where(
+    crash_groups.c.repository_id == sa.bindparam("repository"),
+    crash_groups.c.key == sa.bindparam("key"),
 )
-_OWN_GROUP = sa.select(issues.c.own_group_key).where(_THE_ISSUE)
-_DUPLICATES = sa.select(issues.c.number).where(
-    _OF_REPOSITORY, issues.c.duplicate_of == sa.bindparam("issue")
-)
-_HAS_MARKS = sa.select(_ORIGINAL.scalar_subquery().is_not(None) | _DUPLICATES.exists())
-_JOIN_GROUP = (
-    issues.update()
-    .where(_THE_ISSUE)
-    .values(
-        duplicate_of=sa.func.coalesce(issues.c.commanded_duplicate_of, _MARK.scalar_subquery()),
-        group_key=sa.case((issues.c.signature.is_not(None), sa.bindparam("key", type_=sa.Text))),
+_DETAILS = issues.c["release", "platform", "supplies"]
+_BREAKDOWN = (
+    sa.select(
+        *_DETAILS,
+        sa.func.count(),
+        sa.func.count().filter(issues.c.number != sa.bindparam("reader")),
     )
+    .where(_IN_GROUP)
+    .group_by(*_DETAILS)
+)
+_MEMBERS = (
+    sa.select(
+        issues.c.number,
+        issues.c.closed_at.is_(None),
+        issues.c.release,
+        issues.c.joined_to.is_not(None) | issues.c.duplicate_of.is_not(None),
+    )
+    .where(_IN_GROUP)
+    .order_by(issues.c.number)
 )
 
 
@@ -45,6 +51,31 @@ class CrashGroup:
     message: str | None
 
 
+def read_group(db: RepositoryConnection, number: int, reader: int) -> Group:
+    """An issue's group. What the issue `reader` supplies is left out of it."""
+    key = group_key(db, number) or f"#{number}"
+    said = notes.of_group(db, key)
+    summary = db.execute(_SUMMARY, key=key).first()
+    if summary is None or (summary.total == 1 and summary.original == reader):
+        return Group(number, notes=said)
+    versions, platforms = Counter[str](), Counter[str]()
+    supplied: set[str] = set()
+    for version, platform, items, count, others in db.execute(_BREAKDOWN, key=key, reader=reader):
+        versions.update({version: count} if version else {})
+        platforms.update({platform: count} if platform else {})
+        supplied.update(items.split() if items and others else ())
+    original, total, still_open, first_seen = summary
+    return Group(
+        original, total, still_open, first_seen, versions, platforms, frozenset(supplied), said
+    )
+
+
+def members(db: RepositoryConnection, number: int) -> list[Member]:
+    """The reports in an issue's group, oldest first."""
+    rows = db.execute(_MEMBERS, key=group_key(db, number))
+    return [Member(n, bool(is_open), version, bool(tied)) for n, is_open, version, tied in rows]
+
+
 def largest_groups(connection: sa.Connection, repository_id: int, limit: int) -> list[CrashGroup]:
     """The groups of several issues, largest first."""
     query = (
@@ -56,46 +87,3 @@ def largest_groups(connection: sa.Connection, repository_id: int, limit: int) ->
         .limit(limit)
     )
     return [CrashGroup(*row) for row in connection.execute(query, {"repository": repository_id})]
-
-
-def chain(db: RepositoryConnection, number: int) -> list[int]:
-    """The issue's original, that one's original, and so on. A cycle ends before it repeats."""
-    return _walk(db, number)[0][1:]
-
-
-def lineage(db: RepositoryConnection, number: int) -> list[int]:
-    """The issue and its chain, the original first. A cycle's original is its oldest issue."""
-    links, repeated = _walk(db, number)
-    cycle = links.index(repeated) if repeated is not None else len(links)
-    return sorted(links[cycle:]) + links[:cycle][::-1]
-
-
-def has_marks(db: RepositoryConnection, number: int) -> bool:
-    """Whether any mark leads to or from this issue."""
-    return bool(db.execute(_HAS_MARKS, issue=number).scalar())
-
-
-def regroup(db: RepositoryConnection, number: int) -> None:
-    """Put an issue, and all whose chains pass through it, in their original's group."""
-    pending, seen = [number], {number}
-    changed: set[str] = set()
-    while pending:
-        current = pending.pop()
-        keys = (db.execute(_OWN_GROUP, issue=link).scalar() for link in lineage(db, current))
-        before = summaries.membership(db, current)
-        db.execute(_JOIN_GROUP, issue=current, key=next(filter(None, keys), None))
-        changed |= summaries.changed_groups(db, current, before)
-        unseen = set(db.execute(_DUPLICATES, issue=current).scalars()) - seen
-        seen |= unseen
-        pending += unseen
-    summaries.recount(db, changed)
-
-
-def _walk(db: RepositoryConnection, number: int) -> tuple[list[int], int | None]:
-    """The issues from this one on, and the one that the last leads back to, if any."""
-    links = [number]
-    while True:
-        original = db.execute(_ORIGINAL, issue=links[-1]).scalar()
-        if original is None or original in links:
-            return links, original
-        links.append(original)

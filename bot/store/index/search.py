@@ -1,6 +1,6 @@
 """One lookup: retrieve a few candidates from the postings, then let matching judge them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import chain, islice
@@ -8,18 +8,28 @@ from itertools import chain, islice
 import sqlalchemy as sa
 
 from bot.store.database import Row
-from bot.store.index import groups
-from bot.store.index.tables import REPORT_OF_ISSUE, RepositoryConnection, issues, postings, reports
+from bot.store.index.grouping import group_key
+from bot.store.index.tables import (
+    GROUP_OF_ISSUE,
+    ORIGINAL,
+    REPORT_OF_ISSUE,
+    RepositoryConnection,
+    crash_groups,
+    issues,
+    postings,
+    reports,
+)
 from bot.store.index.terms import Postings
 from bot.store.schema import of_issue
 from bot.triage.config import Config
 from bot.triage.findings import Findings, IssueMatch
 from bot.triage.matching.evidence import Strength, evidence
+from bot.triage.matching.groups import Linker, Report
 from bot.triage.matching.helpers import MIN_CALLERS, Helpers, find_helpers, may_have_helpers
 from bot.triage.matching.labels import ANY_LABEL, LabelVote
 from bot.triage.matching.model import Model, load_model
 from bot.triage.matching.profile import Profile
-from bot.triage.matching.ranking import Comparison, compare, confidence, rank, reason, verdict
+from bot.triage.matching.ranking import Comparison, compare
 from bot.triage.matching.rarity import Rarity
 from bot.triage.matching.reports import Candidate, Subject
 from bot.triage.matching.words import term
@@ -36,9 +46,12 @@ _ROWS = (
         reports.c.profile,
         *issues.c["created_at", "closed_at"],
         reports.c.learned_labels,
-        *issues.c["state_reason", "duplicate_of", "ignored"],
+        *issues.c["state_reason", "duplicate_of", "group_key", "joined_to", "not_duplicates"],
+        crash_groups.c.first,
+        ORIGINAL,
     )
     .join(reports, REPORT_OF_ISSUE)
+    .outerjoin(crash_groups, GROUP_OF_ISSUE)
     .where(_OF_REPOSITORY, issues.c.number.in_(sa.bindparam("numbers", expanding=True)))
 )
 
@@ -61,6 +74,7 @@ _IDENTICAL_OR_NEWEST = sa.union_all(_SAME_SIGNATURE, _SAME_MESSAGE, _newest(3, i
 
 _WITH_FRAME = _newest(2 * CANDIDATES, postings, postings.c.term == sa.bindparam("frame"))
 
+_JOINED_TO = sa.select(issues.c.joined_to).where(of_issue(issues))
 _STORED = sa.select(reports.c.profile, reports.c.learned_labels).where(of_issue(reports))
 
 
@@ -110,6 +124,13 @@ class Search:
         label = self.vote(older).winner(model) if can_learn else None
         return Findings(tuple(matches), (label,) if label else ())
 
+    def is_joined(self, anchor: int | None) -> bool:
+        """Whether the index needs no word that the subject is tied to this anchor, or to none."""
+        if self._own is None:
+            return True
+        number = self._subject.thread.number
+        return bool(self._db.execute(_JOINED_TO, issue=number).scalar() == (anchor or number))
+
     def helpers(self) -> Helpers:
         """The subject's innermost functions that the earlier crashes show to be helpers."""
         subject = self._subject
@@ -130,21 +151,14 @@ class Search:
         return compare(self._subject, self.rarity, candidates)
 
     def matches(
-        self, comparisons: Iterable[Comparison], rejected: Iterable[int], model: Model
+        self, comparisons: list[Comparison], rejected: Iterable[int], model: Model
     ) -> Iterator[IssueMatch]:
         """The matches, best first: each group once, by its original, and none that was rejected."""
-        # The subject's own number stands for the group that it is the original of.
-        seen = {self._subject.thread.number}
-        for number in rejected:
-            seen.update(groups.lineage(self._db, number))
-        score = 1.0
-        for comparison in rank(comparisons, model):
-            lineage = self._lineage(comparison.candidate.number)
-            if seen.isdisjoint(lineage):
-                seen.update(lineage)
-                match = self._match(comparison, self._original(lineage), score, model)
-                score = match.score
-                yield match
+        reports = {number: self._report(row) for number, row in self._rows.items()}
+        named = {n for each in reports.values() for n in (each.original, *each.anchors)}
+        reports |= {row.number: self._report(row) for row in self._read(named - reports.keys())}
+        keys = {key for number in rejected if (key := group_key(self._db, number))}
+        return Linker(self._subject, self.rarity, model, reports).links(comparisons, keys)
 
     def vote(self, comparisons: list[Comparison]) -> LabelVote:
         """The votes of similar crashes for the subject's learned label."""
@@ -185,50 +199,34 @@ class Search:
         return self._as_candidates(numbers)
 
     def _as_candidates(self, numbers: list[int]) -> list[Candidate]:
-        return [
-            Candidate(
-                number, title, Profile.from_bytes(data), opened, self._if_past(closed), labels
-            )
-            for number, title, data, opened, closed, labels, *_ in self._read(numbers)
-            if data
-        ]
+        return list(filter(None, map(self._candidate, self._read(numbers))))
 
-    def _read(self, numbers: list[int]) -> list[Row]:
+    def _read(self, numbers: Collection[int]) -> list[Row]:
         if not numbers:
             return []
         rows: list[Row] = sorted(self._db.execute(_ROWS, numbers=sorted(set(numbers))).all())
         self._rows.update((row[0], row) for row in rows)
         return rows
 
-    def _lineage(self, number: int) -> list[int]:
-        if self._rows[number].duplicate_of is None:
-            return [number]
-        return groups.lineage(self._db, number)
+    def _candidate(self, row: Row) -> Candidate | None:
+        number, title, data, opened, closed, labels, *_ = row
+        if not data:
+            return None
+        profile = Profile.from_bytes(data)
+        return Candidate(number, title, profile, opened, self._if_past(closed), labels)
 
-    def _original(self, lineage: list[int]) -> Row:
-        """The first issue of a lineage that may be linked."""
-        if len(lineage) > 1:
-            self._read(lineage)
-        rows, limit = map(self._rows.get, lineage), self._subject.thread.number
-        return next(row for row in rows if row and row.number < limit and not row.ignored)
-
-    def _match(
-        self, comparison: Comparison, original: Row, ceiling: float, model: Model
-    ) -> IssueMatch:
-        found = evidence(self._subject, comparison.candidate, self.rarity)
-        decided = verdict(found, comparison.signals, model)
-        why = reason(found, comparison.signals, decided)
-        if original.number != comparison.candidate.number:
-            why += f" (as in issue {comparison.candidate.number}, a duplicate of it)"
-        closed = self._if_past(original.closed_at) is not None
-        return IssueMatch(
-            original.number,
-            original.title,
-            min(ceiling, round(confidence(found, comparison.signals, model), 4)),
-            decided,
-            why,
-            closed,
-            original.state_reason if closed else None,
+    def _report(self, row: Row) -> Report:
+        number, title, _, _, closed_at, _, state_reason, mark, group, joined_to, *rest = row
+        not_duplicates, first, original = rest
+        if mark or number == original or joined_to == number:
+            anchors = (original, number)
+        else:
+            anchors = (original, joined_to or first)
+        closed = self._if_past(closed_at) is not None
+        return Report(
+            *(number, title, closed, state_reason if closed else None, self._candidate(row)),
+            *(group, original or number, anchors if group else ()),
+            *(bool(mark), joined_to is not None, not_duplicates),
         )
 
     def _if_past(self, closed_at: datetime | None) -> datetime | None:

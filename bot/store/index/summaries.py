@@ -5,8 +5,12 @@ from collections.abc import Iterable
 import sqlalchemy as sa
 
 from bot.store.database import Database, Row, insert
-from bot.store.index.tables import RepositoryConnection, crash_groups, issues
+from bot.store.index import marks, notes, revisits
+from bot.store.index.tables import ORIGINAL, RepositoryConnection, crash_groups, issues
 from bot.store.schema import of_issue
+from bot.triage.groups.fixes import status_by
+from bot.triage.groups.model import Group
+from bot.triage.versions import parse_version
 
 _IS_OPEN = issues.c.closed_at.is_(None)
 # Older trackers give no reason for closing. A duplicate closed as completed fixed nothing.
@@ -19,7 +23,8 @@ IS_FIX = sa.and_(
 _REPOSITORY = sa.bindparam("repository", type_=sa.BigInteger)
 _KEY = sa.bindparam("group", type_=sa.Text)
 _MEMBERSHIP = sa.select(
-    *issues.c["group_key", "created_at", "closed_at", "state_reason", "duplicate_of"]
+    *issues.c["group_key", "created_at", "closed_at", "state_reason", "duplicate_of"],
+    *issues.c["release", "platform"],
 ).where(of_issue(issues))
 _SUMMARIES = (
     sa.select(
@@ -36,11 +41,23 @@ _SUMMARIES = (
     .where(issues.c.repository_id == _REPOSITORY, issues.c.group_key.is_not(None))
     .group_by(*issues.c["repository_id", "group_key"])
 )
-_FORGET = crash_groups.delete().where(
-    crash_groups.c.repository_id == _REPOSITORY, crash_groups.c.key == _KEY
+_COUNTED = list(crash_groups.c)[: len(_SUMMARIES.selected_columns)]
+_THE_GROUP = (crash_groups.c.repository_id == _REPOSITORY) & (crash_groups.c.key == _KEY)
+_IN_GROUP = (issues.c.repository_id == _REPOSITORY) & (issues.c.group_key == _KEY)
+_FORGET = crash_groups.delete().where(_THE_GROUP)
+_RECOUNT = crash_groups.insert().from_select(_COUNTED, _SUMMARIES.where(issues.c.group_key == _KEY))
+_HEAD = sa.select(ORIGINAL, *crash_groups.c["chosen", "total", "fixed_in"]).where(_THE_GROUP)
+_ANNOTATE = crash_groups.update().where(_THE_GROUP)
+_MARKS = (
+    sa.select(issues.c.duplicate_of, sa.func.min(issues.c.number))
+    .where(_IN_GROUP, issues.c.duplicate_of.is_not(None))
+    .group_by(issues.c.duplicate_of)
 )
-_RECOUNT = crash_groups.insert().from_select(
-    list(crash_groups.c), _SUMMARIES.where(issues.c.group_key == _KEY)
+_MAY_BE_LINKED = sa.select(issues.c.number).where(of_issue(issues), ~issues.c.ignored)
+_RELEASES = (
+    sa.select(issues.c.release, sa.func.count())
+    .where(_IN_GROUP, issues.c.release.is_not(None), issues.c.number != sa.bindparam("issue"))
+    .group_by(issues.c.release)
 )
 
 
@@ -56,22 +73,41 @@ def changed_groups(db: RepositoryConnection, number: int, before: Row | None) ->
     return {state.group_key for state in states if state and state.group_key}
 
 
-def update(db: RepositoryConnection, number: int, before: Row | None) -> None:
-    """Bring the summaries up to date after a write to one issue."""
-    recount(db, changed_groups(db, number, before))
+def is_chosen(db: RepositoryConnection, key: str, number: int) -> bool:
+    head = db.execute(_HEAD, group=key).first()
+    return head is not None and head.chosen == number
 
 
 def recount(db: RepositoryConnection, keys: Iterable[str]) -> None:
     """Summarise these groups anew, which reads all of their issues."""
     for key in keys:
+        before = db.execute(_HEAD, group=key).first()
         db.execute(_FORGET, group=key)
         db.execute(_RECOUNT, group=key)
+        group = Group(0, notes=notes.of_group(db, key))
+        values = {"chosen": _chosen(db, key, group), **_fix(db, key, group)}
+        db.execute(_ANNOTATE, group=key, **values)
+        after = db.execute(_HEAD, group=key).first()
+        if before and after and before.original != after.original:
+            revisits.linking(db, before.original)
+        for head in filter(None, (before, after)):
+            if head.total > 1 or head.chosen:
+                revisits.soon(db, head.original)
+
+
+def confirm(db: RepositoryConnection, key: str) -> None:
+    """Follow up a report that matching has left in the group where its signature had put it."""
+    head = db.execute(_HEAD, group=key).one()
+    if head.fixed_in:
+        group = Group(head.original, notes=notes.of_group(db, key))
+        db.execute(_ANNOTATE, group=key, **_fix(db, key, group))
+    revisits.soon(db, head.original)
 
 
 def add_statement(database: Database) -> sa.Executable:
     """Adds a new `issue` to its group's summary, at a cost that does not grow with the group."""
     alone = _SUMMARIES.where(issues.c.number == sa.bindparam("issue"))
-    statement = insert(database, crash_groups).from_select(list(crash_groups.c), alone)
+    statement = insert(database, crash_groups).from_select(_COUNTED, alone)
     old, new = crash_groups.c, statement.excluded
     merged = {name: old[name] + new[name] for name in ("total", "open")}
     # The databases have no function in common for the lesser of two values that may be null.
@@ -79,3 +115,29 @@ def add_statement(database: Database) -> sa.Executable:
         wins = new[name] > old[name] if name in {"latest", "last_seen"} else new[name] < old[name]
         merged[name] = sa.case((wins | old[name].is_(None), new[name]), else_=old[name])
     return statement.on_conflict_do_update(index_elements=crash_groups.primary_key, set_=merged)
+
+
+def _chosen(db: RepositoryConnection, key: str, group: Group) -> int | None:
+    """The issue of the latest `/known`, or else the oldest that duplicate marks lead to."""
+    if known := group.known:
+        return _end_of_marks(db, known.issue)
+    ends = (
+        (_end_of_marks(db, member), member) for _, member in db.execute(_MARKS, group=key).all()
+    )
+    return min((end for end, member in ends if end and end != member), default=None)
+
+
+def _end_of_marks(db: RepositoryConnection, number: int) -> int | None:
+    links = marks.lineage(db, number, marks_only=True)
+    return next((link for link in links if db.execute(_MAY_BE_LINKED, issue=link).first()), None)
+
+
+def _fix(db: RepositoryConnection, key: str, group: Group) -> dict[str, object]:
+    """The columns for the latest fix, and for the sightings in versions that should hold it."""
+    if not group.fixes:
+        return {"fixed_in": None, "regressions": None}
+    fix = group.fixes[-1]
+    seen = [(version, 1) for each in group.notes.values() for version in each.seen_in]
+    seen += db.execute(_RELEASES, group=key, issue=fix.issue).all()
+    regressions = (n for version, n in seen if status_by(fix, parse_version(version)).is_regression)
+    return {"fixed_in": " ".join(fix.versions), "regressions": sum(regressions)}

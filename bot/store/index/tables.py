@@ -38,8 +38,15 @@ issues = Table(
     Column("top", AnyText),
     Column("message", AnyText),
     Column("search_text", AnyText),
-    # The signature, or "#NUMBER" where that says too little to group by. An issue marked as a
-    # duplicate takes its `group_key` from its original; any other has its own.
+    # The project's version, the system and architecture, and the keys of the requestable items
+    # that the thread holds, with spaces between.
+    Column("release", AnyText),
+    Column("platform", AnyText),
+    Column("supplies", AnyText),
+    # The report that matching has tied it to, or itself if none. Null until it is judged.
+    Column("joined_to", Integer),
+    # The signature, or "#NUMBER" where that says too little to group by. An issue that is marked
+    # as a duplicate, or joined to another, takes that one's `group_key`; any other has its own.
     Column("own_group_key", AnyText),
     Column("group_key", AnyText),
     # What people decided. A command outranks GitHub's own mark in `duplicate_of`.
@@ -57,7 +64,9 @@ issues = Table(
         "indexed_issues_by_group",
         *("repository_id", "group_key", "number"),
         *("created_at", "closed_at", "state_reason", "duplicate_of"),
+        *("release", "platform", "supplies"),
     ),
+    Index("indexed_issues_by_anchor", "repository_id", "joined_to", "number"),
     Index("indexed_issues_by_date", "repository_id", "created_at", "group_key"),
     # Without `number`, SQLite prefers to scan the index by group, which has it.
     Index("indexed_issues_by_original", "repository_id", "duplicate_of", "number"),
@@ -94,9 +103,29 @@ crash_groups = Table(
     Column("last_seen", Timestamp),
     Column("open_since", Timestamp),
     Column("first_fixed", Timestamp),
+    # The original, where people have named one.
+    Column("chosen", Integer),
+    # The versions of the latest fix, with spaces between, and how often the crash was seen since.
+    Column("fixed_in", AnyText),
+    Column("regressions", Integer),
     sqlite_with_rowid=False,
 )
 """A summary of the issues with each `group_key`, so that ranking groups need not read them all."""
+
+ORIGINAL = sa.func.coalesce(crash_groups.c.chosen, crash_groups.c.first).label("original")
+"""A group's original: the issue that people marked as such, else its oldest report."""
+
+GROUP_OF_ISSUE = (crash_groups.c.repository_id == issues.c.repository_id) & (
+    crash_groups.c.key == issues.c.group_key
+)
+
+group_notes = Table(
+    "group_notes",
+    metadata,
+    *_key("number"),
+    Column("notes", AnyText, nullable=False),
+)
+"""The `Notes` of the few issues that have any, as JSON."""
 
 duplicate_marks = Table(
     "duplicate_marks",
@@ -133,4 +162,4 @@ label_terms = Table(
 )
 """How many crashes in each part of the code carry each learned label."""
 
-TABLES = (issues, reports, crash_groups, duplicate_marks, terms, postings, label_terms)
+TABLES = (issues, reports, crash_groups, group_notes, duplicate_marks, terms, postings, label_terms)

@@ -5,8 +5,7 @@ are whole seconds, so each comparison of times says how it settles a tie.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import replace
 
 from bot.triage.commands.arguments import (
     Arguments,
@@ -15,6 +14,8 @@ from bot.triage.commands.arguments import (
     label_names,
     request_items,
 )
+from bot.triage.commands.groups import FixedIn, GroupCommand, KnownCommand
+from bot.triage.commands.handler import Call, Handler
 from bot.triage.commands.syntax import Refusal, Role
 from bot.triage.comment.escape import code
 from bot.triage.comment.hidden import FINDING, Receipt, hidden_state
@@ -27,57 +28,6 @@ from bot.triage.state import Facts, IssueState
 from bot.triage.thread import Thread
 
 _WHO = {Role.STRANGER: "Anyone", Role.REPORTER: "Triager, reporter", Role.TRIAGER: "Triager"}
-
-
-@dataclass(frozen=True, slots=True)
-class Call:
-    """One use of a command, with one of its arguments."""
-
-    argument: str
-    comment_id: int
-    role: Role
-    at: datetime
-    is_pending: bool
-    """Whether it lacks a receipt, so that it may or may not have been carried out."""
-    has_reaction: bool = False
-    """Whether our account has reacted to it, which another workflow may have done."""
-
-
-class Handler:
-    """The base of every slash command. By default one takes no argument and does nothing."""
-
-    name: str
-    effect: str
-    """What it does, in Markdown, for `/help` and the docs."""
-    usage = ""
-    """Its arguments, as the help shows them."""
-    role = Role.TRIAGER
-    """The least role that may give it."""
-    guesses: tuple[str, ...] = ()
-    """Other words that people try for it. A triager is told the right one."""
-    names_issues = False
-    """Whether its arguments are issues, which are then read into `state.targets` for `check`."""
-    lists_matches = False
-    """Whether its reply links every match, so that all are checked to exist."""
-
-    def arguments(self, text: str, state: IssueState) -> Arguments:
-        """What the rest of the command's line names. Raises `Refusal` if it cannot be used."""
-        return Arguments(unused=text)
-
-    def check(self, call: Call, state: IssueState, decisions: Decisions) -> None:
-        """Raise `Refusal` if a new call may not run, given the decisions before it."""
-
-    def apply(self, call: Call, thread: Thread, decisions: Decisions) -> Decisions:
-        """The decisions after a call. Every run replays all of an issue's calls, oldest first."""
-        return decisions
-
-    def reply(self, receipt: Receipt, state: IssueState, facts: Facts) -> str | None:
-        """The answer to a new comment's calls, if any. People's text must go through `escape`."""
-        return None
-
-    def spelled(self, config: Config) -> str:
-        """The command as this repository types it, as a code span."""
-        return code(config.commands.spell(self.name))
 
 
 class Triage(Handler):
@@ -172,7 +122,8 @@ class NotDuplicate(Handler):
         return Arguments(unused=text)
 
     def check(self, call: Call, state: IssueState, decisions: Decisions) -> None:
-        if call.role < Role.TRIAGER and self._names_original(call, decisions):
+        marked = replace(decisions, duplicate_of=decisions.duplicate_of or state.marked_original)
+        if call.role < Role.TRIAGER and self._names_original(call, marked):
             raise Refusal(
                 "marked by triager",
                 "A maintainer marked this as a duplicate, so only someone with the triage role"
@@ -314,6 +265,9 @@ HANDLERS = {
         Similar(),
         Duplicate(),
         NotDuplicate(),
+        GroupCommand(),
+        KnownCommand(),
+        FixedIn(),
         Need(),
         Provided(),
         LabelCommand(),
@@ -333,6 +287,7 @@ def help_table(config: Config) -> Iterator[str]:
     yield from ("| Command | Effect | Who |", "|---|---|---|")
     for name, handler in HANDLERS.items():
         usage = code(f"{config.commands.spell(name)} {handler.usage}")
+        usage = usage.replace("|", r"\|")  # Or it would end the cell, even in code.
         yield f"| {usage} | {handler.effect} | {_WHO[handler.role]} |"
 
 

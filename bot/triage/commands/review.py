@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from bot.triage.commands.catalogue import HANDLERS, WORDS, Call
+from bot.triage.commands.catalogue import HANDLERS, WORDS
+from bot.triage.commands.handler import Call
 from bot.triage.commands.syntax import MAX_COMMANDS, Command, Refusal, Role, Typo, digest_of, parse
 from bot.triage.comment.escape import code
 from bot.triage.comment.hidden import Receipt, our_comments

@@ -79,6 +79,8 @@ class Hidden:
     """A notice's own key."""
     members: tuple[int, ...] = ()
     """The issues that a `/group` command acts on."""
+    is_done: bool = False
+    """Whether it has dealt with them all."""
 
     def with_receipts(self, receipts: Iterable[Receipt]) -> "Hidden":
         latest = {receipt.comment_id: receipt for receipt in (*self.receipts, *receipts)}

@@ -33,20 +33,19 @@ class Notice:
     """Whether the triage comment says the same, so that a new one makes the notice needless."""
     members: tuple[int, ...] = ()
     """The issues that a `/group` command acts on."""
+    is_done: bool = False
 
     @property
     def comment(self) -> BotComment:
-        return BotComment(NOTICE, self.text or "", Hidden(notice=self.key, members=self.members))
+        hidden = Hidden(notice=self.key, members=self.members, is_done=self.is_done)
+        return BotComment(NOTICE, self.text or "", hidden)
 
 
 def notice_writes(
     notices: Sequence[Notice], finding: BotComment | None, state: IssueState, facts: Facts
 ) -> Iterator[Write]:
     """Post, correct or take back these notices, and leave any others. `finding` is written next."""
-    present: dict[str, BotComment] = {}
-    for comment in our_comments(state.thread, NOTICE):
-        if present.setdefault(comment.hidden.notice, comment) is not comment:
-            yield _delete(comment, "it was posted twice")
+    present = _by_key(state)
     for notice in notices:
         posted = present.get(notice.key)
         if posted is None:
@@ -60,11 +59,22 @@ def notice_writes(
             yield EditComment(posted.id or 0, notice.comment.body, steps=steps, if_forbidden=())
 
 
+def doubled_notice_writes(state: IssueState) -> Iterator[Write]:
+    """Delete the later of two notices that two workers posted under one key."""
+    kept = {comment.id for comment in _by_key(state).values()}
+    doubles = (each for each in our_comments(state.thread, NOTICE) if each.id not in kept)
+    return (_delete(comment, "it was posted twice") for comment in doubles)
+
+
 def with_notices(finding: BotComment, notices: Sequence[Notice], state: IssueState) -> BotComment:
     """The triage comment with the keys of the notices, so that a deleted one stays deleted."""
     told = {*hidden_state(state.thread).told, *(each.key for each in notices if each.text)}
     told -= {each.key for each in notices if each.text is None}
     return replace(finding, hidden=replace(finding.hidden, told=tuple(sorted(told))))
+
+
+def _by_key(state: IssueState) -> dict[str, BotComment]:
+    return {each.hidden.notice: each for each in reversed(our_comments(state.thread, NOTICE))}
 
 
 def _is_news(notice: Notice, finding: BotComment | None, state: IssueState, facts: Facts) -> bool:

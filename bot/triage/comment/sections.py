@@ -16,6 +16,8 @@ from bot.triage.comment.templating import render
 from bot.triage.config import Mode
 from bot.triage.config.model import Commenting, KnownCrash
 from bot.triage.findings import IssueMatch, Verdict
+from bot.triage.groups.fixes import FixStatus, parsed
+from bot.triage.groups.model import Group
 from bot.triage.labels import Label
 from bot.triage.requests import State
 from bot.triage.state import Facts, IssueState
@@ -36,16 +38,21 @@ def render_finding(
     labels: Sequence[Label],
     matches: Sequence[IssueMatch],
     known: KnownCrash | None,
-    duplicate_of: int | None,
+    came_back: FixStatus | None,
 ) -> BotComment | None:
     """The comment, or None if it would only repeat the trace and the repository wants none such.
 
     Equal arguments give an equal one, which is what keeps a second run silent.
     """
     config, crash, before = state.project.config, facts.crash, hidden_state(state.thread)
-    named = [number for number in (duplicate_of, known and known.issue) if number]
-    shown = [m for m in matches if m.verdict is not Verdict.WEAK and m.number not in named]
-    shown = shown[: MAX_MATCHES - len(set(named))]
+    number, group, marked = state.thread.number, facts.group, facts.duplicate_of(state)
+    duplicate_of = None if marked in facts.gone else marked
+    # Once people have named the original, no other is suggested.
+    shown = [] if duplicate_of else [m for m in matches if m.verdict is not Verdict.WEAK]
+    shown = sorted(shown, key=lambda match: match.verdict is not Verdict.LIKELY)[:MAX_MATCHES]
+    named = [duplicate_of] if duplicate_of else []
+    is_original = group is not None and group.original == number
+    status = facts.fix_status(state)
     # What came with the report was never asked for, so there is nothing to tick off.
     requests = [
         request
@@ -57,7 +64,7 @@ def render_finding(
     unread = _unread(facts.attachments, state.thread)
     asks_to_paste = bool(unread) and not (crash and crash.top)
     asks = asks_to_paste or any(request.state is State.OPEN for request in requests)
-    has_news = asks or any((named, shown, dumps))
+    has_news = asks or any((named, shown, dumps, status, came_back))
     is_expected = has_spoken(state.thread) or facts.review.decisions.triage_comment_ids
     if config.comment is Commenting.WHEN_NEEDED and not (has_news or is_expected):
         return None
@@ -71,6 +78,11 @@ def render_finding(
         known=known,
         duplicate_of=duplicate_of,
         matches=shown,
+        status=status,
+        came_back=came_back,
+        own_fix=facts.review.decisions.fix,
+        known_text=group.known.text if group and group.known and not is_original else "",
+        summary=_summary(group) if group and is_original and group.reports > 1 else None,
         dumps=dumps,
         requests=open_first[:MAX_REQUESTS],
         box_key=box_key,
@@ -90,6 +102,17 @@ def render_finding(
         warned_of_dump=bool(dumps),
     )
     return BotComment(FINDING, text, hidden)
+
+
+def _summary(group: Group) -> dict[str, object]:
+    """What the original's comment shows of its group."""
+    platforms = sorted(group.platforms, key=lambda name: (-group.platforms[name], name))
+    return {
+        "reports": group.reports,
+        "since": group.first_seen and group.first_seen.date().isoformat(),
+        "versions": parsed(group.versions),
+        "platforms": platforms,
+    }
 
 
 def _unread(attachments: Sequence[Attachment], thread: Thread) -> list[tuple[str, list[str]]]:

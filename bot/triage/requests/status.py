@@ -18,6 +18,9 @@ from bot.triage.requests.items import catalogue, question_item
 from bot.triage.thread import Thread
 from bot.triage.wildcards import matching
 
+TRACE_ITEMS = frozenset({"backtrace", "symbols"})
+"""The items that any trace with a function to blame supplies."""
+
 _MAX_FILES = 4
 
 
@@ -97,6 +100,18 @@ def review_requests(
         elif needed and not supplied.waiving(item):
             requests.append(request)
     return requests
+
+
+def held_items(
+    crash: Crash | None, config: Config, decisions: Decisions, supplied: Supplied
+) -> frozenset[str]:
+    """The keys of the items that a thread holds or makes needless, for its group's sake."""
+    if crash is None:
+        return frozenset()
+    items = ((key, item) for key, item in catalogue(config).items() if _applies(key, item, crash))
+    held = {key for key, item in items if supplied.satisfying(item) or supplied.waiving(item)}
+    held.update(key for key, choice in decisions.requests.items() if not choice.wanted)
+    return frozenset(held | TRACE_ITEMS if crash.top else held)
 
 
 def _applies(key: str, item: Item, crash: Crash | None) -> bool:

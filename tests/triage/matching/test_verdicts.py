@@ -3,6 +3,7 @@
 import pytest
 
 from bot.replay.run import scratch_database
+from bot.triage.decisions import Decisions
 from bot.triage.findings import Verdict
 from bot.triage.matching.labels import LabelSignals
 from bot.triage.matching.model import load_model
@@ -185,9 +186,10 @@ def test_a_crash_stays_likely_when_most_reports_are_of_it(tracker):
 
 
 def test_open_and_recent_issues_rank_first(tracker):
+    apart = Decisions(unlinked=True)
     tracker.file(1, gdb(*GLYPH), created_at=day(0))
-    tracker.file(2, gdb(*GLYPH), created_at=day(390), closed_at=day(391))
-    tracker.file(3, gdb(*GLYPH), created_at=day(390))
+    tracker.file(2, gdb(*GLYPH), decisions=apart, created_at=day(390), closed_at=day(391))
+    tracker.file(3, gdb(*GLYPH), decisions=apart, created_at=day(390))
     matches = tracker.find(gdb(*GLYPH), created_at=day(400)).matches
     assert matches[0].number == 3
     assert 1 > matches[0].score > matches[1].score >= matches[2].score > 0
@@ -198,7 +200,7 @@ def test_words_decide_between_equal_stacks_and_the_template_does_not(tracker):
     for number in range(1, 20):
         tracker.file(number, f"{form}\n{gdb(f'other::step{number}')}")
     tracker.file(20, f"Tibetan ligatures trigger it.\n{gdb(*GLYPH)}")
-    tracker.file(21, f"{form}\n{gdb(*GLYPH)}")
+    tracker.file(21, f"{form}\n{gdb(*GLYPH)}", decisions=Decisions(unlinked=True))
     matches = tracker.find(f"{form}\nSeen with a Tibetan ligature.\n{gdb(*GLYPH)}").matches
     assert [match.number for match in matches[:2]] == [20, 21]
     assert len(matches) == 10

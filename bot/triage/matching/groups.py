@@ -1,0 +1,125 @@
+"""Turn comparisons with earlier reports into links to their groups' originals.
+
+A report joins a group only by matching an *anchor*: a report that joined no other, or one that
+people have tied to the group. So a group cannot drift through a chain of near matches.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from bot.triage.findings import IssueMatch, Verdict
+from bot.triage.matching.evidence import Evidence, Strength, evidence
+from bot.triage.matching.model import Model
+from bot.triage.matching.ranking import Comparison, confidence, rank, reason, verdict
+from bot.triage.matching.rarity import Rarity
+from bot.triage.matching.reports import Candidate, Subject
+
+_TRIED = 3
+"""How many of a group's reports are judged, best first, to find one that is likely."""
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """An indexed issue, and its place in its group."""
+
+    number: int
+    title: str
+    closed: bool
+    state_reason: str | None
+    candidate: Candidate | None
+    """None if it holds no crash, as an original may not."""
+    group: str | None
+    original: int
+    anchors: tuple[int, ...]
+    """A report that is likely the same as this one must match one of these to join."""
+    is_marked: bool
+    is_judged: bool
+    """False while only its signature places it."""
+    not_duplicates: Collection[int]
+
+
+class _Judged(NamedTuple):
+    comparison: Comparison
+    evidence: Evidence
+    verdict: Verdict
+
+
+class Linker:
+    """Links one report. `reports` holds those compared, their anchors and their originals."""
+
+    def __init__(
+        self, subject: Subject, rarity: Rarity, model: Model, reports: Mapping[int, Report]
+    ) -> None:
+        self._subject, self._rarity, self._model = subject, rarity, model
+        self._reports = reports
+
+    def links(
+        self, comparisons: Iterable[Comparison], rejected: Collection[str]
+    ) -> Iterator[IssueMatch]:
+        """A link to each group's original, best first. Only the first likely one stays so."""
+        ceiling, has_joined = 1.0, False
+        for members in self._by_group(comparisons, rejected):
+            link = self._link(members, ceiling, may_join=not has_joined)
+            ceiling, has_joined = link.score, has_joined or link.verdict is Verdict.LIKELY
+            yield link
+
+    def _by_group(
+        self, comparisons: Iterable[Comparison], rejected: Collection[str]
+    ) -> list[list[Comparison]]:
+        number = self._subject.thread.number
+        disowning = {each.group for each in self._reports.values() if number in each.not_duplicates}
+        groups: dict[str | None, list[Comparison]] = {}
+        for comparison in rank(comparisons, self._model):
+            groups.setdefault(self._reports[comparison.candidate.number].group, []).append(
+                comparison
+            )
+        return [groups[key] for key in groups if key not in rejected and key not in disowning]
+
+    def _link(self, members: list[Comparison], ceiling: float, *, may_join: bool) -> IssueMatch:
+        best = judged = self._judge(members[0])
+        for other in members[1:_TRIED]:
+            if judged.verdict is not Verdict.LIKELY:
+                judged = self._judge(other)
+        comparison, found, decided = judged if judged.verdict is Verdict.LIKELY else best
+        member = self._reports[comparison.candidate.number]
+        original = self._reports.get(member.original, member)
+        why, anchor = reason(found, comparison.signals, decided), None
+        if decided is Verdict.LIKELY:
+            if tie := self._tie(member, found):
+                anchor, why = tie[0].number, tie[1].reason
+                member = tie[0]
+            elif not member.is_judged:
+                anchor, original = member.number, member
+        if decided is Verdict.LIKELY and not (anchor and may_join):
+            decided, anchor = Verdict.RELATED, None
+        if original is not member:
+            is_duplicate = member.is_marked or member.number > original.number
+            relation = "a duplicate of it" if member.is_marked else "likely a duplicate of it"
+            why += f" (as in issue {member.number}, {relation if is_duplicate else 'of its group'})"
+        score = confidence(best.evidence, best.comparison.signals, self._model)
+        return IssueMatch(
+            original.number,
+            original.title,
+            min(ceiling, round(score, 4)),
+            decided,
+            why,
+            original.closed,
+            original.state_reason,
+            anchor,
+        )
+
+    def _judge(self, comparison: Comparison) -> _Judged:
+        found = evidence(self._subject, comparison.candidate, self._rarity)
+        return _Judged(comparison, found, verdict(found, comparison.signals, self._model))
+
+    def _tie(self, member: Report, found: Evidence) -> tuple[Report, Evidence] | None:
+        """The first of a likely match's anchors that the subject matches too, and how."""
+        for anchor in filter(None, map(self._reports.get, member.anchors)):
+            if anchor is member:
+                return anchor, found
+            if anchor.candidate and anchor.number < self._subject.thread.number:
+                direct = evidence(self._subject, anchor.candidate, self._rarity)
+                if direct.strength is Strength.STRONG:
+                    return anchor, direct
+        return None
