@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.crash import signals
 from bot.crash.formats.base import Format, Stack, Trace
-from bot.crash.formats.toolkit import aborts, native, scan
+from bot.crash.formats.toolkit import aborts, native, scan, verifiers
 from bot.crash.model import Fault, Frame
 from bot.crash.patterns import Pattern
 
@@ -61,6 +61,7 @@ def parse(lines: Sequence[str]) -> Iterator[Trace]:
         if request is not None and request - trace.end <= _REACH:
             trace.end = max(trace.end, request + 1)
         _describe(trace, lines, start, end)
+        verifiers.add_gcc_finding(trace, lines, start, index)
         aborts.explain(trace, lines, start, index)
         yield trace
 

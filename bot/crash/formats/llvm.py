@@ -8,7 +8,7 @@ from string import ascii_lowercase
 from bot.crash import signals
 from bot.crash.datafiles import read_table
 from bot.crash.formats.base import Certainty, Format, Stack, Trace
-from bot.crash.formats.toolkit import aborts, native, scan
+from bot.crash.formats.toolkit import aborts, native, scan, verifiers
 from bot.crash.model import Fault, Frame
 from bot.crash.patterns import Pattern
 from bot.crash.symbols import demangle
@@ -128,6 +128,7 @@ def _report(
         if not any(map(_names_a_caller, trace.frames)):
             trace.frames += reason.frames
     _distrust_caller_of_abort(trace)
+    verifiers.add_llvm_finding(trace, lines, start, end)
     notes = range(trace.end, min(trace.end + _NOTES, end))
     trace.end = max((i + 1 for i in notes if _NOTE.search(lines[i])), default=trace.end)
     _add_facts(trace, "\n".join(lines[start:end]))

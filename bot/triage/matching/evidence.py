@@ -5,31 +5,20 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache, lru_cache
 
-from rapidfuzz.distance import Indel
-
 from bot.crash.datafiles import read_lines
 from bot.crash.model import Fault
 from bot.triage import wildcards
-from bot.triage.comment.escape import shorten
-from bot.triage.matching import traits
-from bot.triage.matching.profile import MESSAGE_START, Profile
+from bot.triage.matching.doubts import compare_messages, doubt
+from bot.triage.matching.messages import Likeness
+from bot.triage.matching.quoting import code, listed
 from bot.triage.matching.rarity import Rarity
 from bot.triage.matching.reports import Candidate, Subject
 from bot.triage.matching.words import DATA_DIR, telling_words, term, word_terms
 
 _FRAMES = 3
+_EXACT_FRAMES = 8
+_EXACT_FRAMES_WITH_MESSAGE = 5
 _FEW_CRASHES = 3
-
-# One bug shows as any fault of a set, depending on the tool and the build.
-_COMPATIBLE = (
-    {Fault.SEGFAULT, Fault.MEMORY_ERROR, Fault.UNDEFINED_BEHAVIOR, Fault.UNKNOWN},
-    {Fault.ARITHMETIC, Fault.ILLEGAL_INSTRUCTION, Fault.UNDEFINED_BEHAVIOR, Fault.UNKNOWN},
-    {Fault.ABORT, Fault.MEMORY_ERROR},
-    {Fault.ABORT, Fault.ASSERTION, Fault.PANIC, Fault.INTERNAL_ERROR, Fault.UNKNOWN},
-)
-# Whoever asks for memory last is the one to fail.
-_BYSTANDERS = {Fault.OUT_OF_MEMORY, Fault.KILLED}
-_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inc", ".inl")
 
 
 class Strength(IntEnum):
@@ -46,33 +35,19 @@ class Strength(IntEnum):
 class Evidence:
     strength: Strength
     reason: str
+    is_exact: bool = False
+    """Whether it is strong, and the traces agree in all that both show."""
 
 
 def evidence(subject: Subject, candidate: Candidate, rarity: Rarity) -> Evidence:
     """The strongest evidence that two reports are of the same crash."""
     pair = _Pair(subject, candidate, rarity)
     found = max(pair.evidence(), key=lambda each: each.strength, default=None) or pair.resemblance()
-    if found.strength is Strength.STRONG and (doubt := _doubt(subject, candidate.profile)):
-        return Evidence(Strength.CLUE, f"{found.reason}, but {doubt}")
-    return found
-
-
-def _doubt(subject: Subject, theirs: Profile) -> str | None:
-    ours = subject.profile
-    faults = {ours.fault, theirs.fault}
-    if faults & _BYSTANDERS:
-        return "a lack of memory or a kill can strike anywhere"
-    is_compatible = len(faults) == 1 or any(faults <= group for group in _COMPATIBLE)
-    # A pasted stack that lacks its exception's name has the fault's name for a kind.
-    is_other_exception = faults == {Fault.EXCEPTION} and len({ours.kind, theirs.kind} - faults) > 1
-    if not is_compatible or is_other_exception:
-        return f"another kind of failure ({_code(theirs.kind)})"
-    is_bad_access = ours.fault in {Fault.SEGFAULT, Fault.MEMORY_ERROR, Fault.ASSERTION}
-    if is_bad_access and traits.in_collector(subject.crash):
-        return "a collector only notices damage that was done elsewhere"
-    if ours.message and theirs.message and not _same_message(ours, theirs):
-        return "another message"
-    return None
+    if found.strength is not Strength.STRONG:
+        return found
+    if against := doubt(subject, candidate):
+        return Evidence(Strength.CLUE, f"{found.reason}, but {against}")
+    return Evidence(Strength.STRONG, found.reason, pair.is_exact())
 
 
 class _Pair:
@@ -82,23 +57,43 @@ class _Pair:
         self._our_frames = _without_helpers(self._ours.frames)
         self._their_frames = _without_helpers(self._theirs.frames)
         self._shared = _shared_top(self._our_frames, self._their_frames)
+        self._messages = compare_messages(self._ours, self._theirs)
+        self._is_same_message = self._messages in (Likeness.SAME, Likeness.OTHER_VALUES)
 
     def evidence(self) -> Iterator[Evidence]:
         """What the crashes share, each at least a hint. Of two equals, the clearer is first."""
         ours, shared = self._ours, self._shared
+        if ours.said.is_finding and self._is_same_message:
+            yield Evidence(Strength.STRONG, self._said())
         if self._is_same_place():
             what = "recursion through" if ours.recursive else _plural("top frame", shared)
-            yield Evidence(Strength.STRONG, f"same {what} {_listed(shared)}")
+            yield Evidence(Strength.STRONG, f"same {what} {listed(shared)}")
             return
-        if _same_message(ours, self._theirs) and len(telling_words(ours.message)) > 1:
+        if self._is_same_message and ours.said.is_distinctive:
             yield self._message()
         if shared:
             strength = self._by_rarity(term("frame", shared[-1]))
-            yield Evidence(strength, f"same {_plural('top frame', shared)} {_listed(shared)}")
+            yield Evidence(strength, f"same {_plural('top frame', shared)} {listed(shared)}")
         if ours.phase and ours.phase == self._theirs.phase:
             what = "" if ours.phase.startswith("vmState") else "pass, "
             strength = self._by_rarity(term("phase", ours.phase))
-            yield Evidence(strength, f"same {what}{_code(ours.phase)}")
+            yield Evidence(strength, f"same {what}{code(ours.phase)}")
+
+    def is_exact(self) -> bool:
+        """Whether the traces agree in all that both show, and show enough."""
+        ours, theirs = self._ours, self._theirs
+        if (ours.said.text or theirs.said.text) and not self._is_same_message:
+            return False
+        # A pasted stack that lacks its exception's name does not say what went wrong.
+        if Fault.EXCEPTION in (ours.kind, theirs.kind):
+            return False
+        depth = _EXACT_FRAMES_WITH_MESSAGE if ours.said.is_distinctive else _EXACT_FRAMES
+        pairs = zip(self._our_frames[:depth], self._their_frames, strict=False)
+        if any(one != other for one, other in pairs):
+            return False
+        has_caller = self._shared and min(len(ours.frames), len(theirs.frames)) > 1
+        # After a fix and in another build, a check that fails again often has another caller.
+        return bool(has_caller) or ours.line == theirs.line or not self._candidate.closed_at
 
     def _is_same_place(self) -> bool:
         ours, theirs = self._our_frames, self._their_frames
@@ -108,17 +103,25 @@ class _Pair:
         needed = 1 if ours == theirs else max(2, min(_FRAMES, len(ours), len(theirs)))
         return len(self._shared) >= needed
 
+    def _said(self) -> str:
+        said = self._ours.said
+        what = "assertion" if said.is_condition else "finding" if said.is_finding else "message"
+        values = "" if self._messages is Likeness.SAME else " (with other values)"
+        return f"same {what} {code(said.text)}{values}"
+
     def _message(self) -> Evidence:
-        crash, file = self._subject.crash, self._ours.file
-        assertion = crash.facts.get("assertion")
-        said = f"same {'assertion' if assertion else 'message'} {_code(assertion or crash.message)}"
+        said, file = self._said(), self._ours.file
         if self._shared:
-            return Evidence(Strength.STRONG, f"{said} in {_listed(self._shared[:1])}")
+            said += f" in {listed(self._shared[:1])}"
+            # A failed check is most often its caller's mistake.
+            callers = self._our_frames[1:3], self._their_frames[1:3]
+            if all(callers) and set(callers[0]).isdisjoint(callers[1]):
+                return Evidence(Strength.CLUE, f"{said}, but from another caller")
+            return Evidence(Strength.STRONG, said)
         if self._our_frames and self._their_frames:
             return Evidence(Strength.HINT, f"{said}, from another function")
-        # A check in a header serves many callers, so without frames it places nothing.
-        if file and file == self._theirs.file and not file.lower().endswith(_HEADERS):
-            return Evidence(Strength.STRONG, f"{said} in {_code(file)}")
+        if file and file == self._theirs.file:
+            return Evidence(Strength.STRONG, f"{said} in {code(file)}")
         return Evidence(Strength.HINT, said)
 
     def resemblance(self) -> Evidence:
@@ -128,9 +131,9 @@ class _Pair:
         words = [word for word in telling_words(self._subject.thread.title) if word in theirs]
         words = [word for word in words if self._is_uncommon(word)]
         if len(words) > 1:
-            return Evidence(Strength.HINT, f"both titles mention {_listed(words)}")
+            return Evidence(Strength.HINT, f"both titles mention {listed(words)}")
         if frames:
-            return Evidence(Strength.NONE, f"both stacks pass through {_listed(frames)}")
+            return Evidence(Strength.NONE, f"both stacks pass through {listed(frames)}")
         return Evidence(Strength.NONE, "nothing specific in common")
 
     def _is_uncommon(self, word: str) -> bool:
@@ -159,15 +162,6 @@ def _shared_top(ours: list[str], theirs: list[str]) -> list[str]:
     return shared
 
 
-def _same_message(ours: Profile, theirs: Profile) -> bool:
-    """Whether two messages differ by a word or so, or only after a long common start."""
-    first, second = ours.message.split(), theirs.message.split()
-    if not (first and second):
-        return False
-    is_same_start = first[:MESSAGE_START] == second[:MESSAGE_START]
-    return is_same_start or Indel.normalized_similarity(first, second) >= 0.8
-
-
 def _without_helpers(frames: Sequence[str]) -> list[str]:
     return [name for name in frames if not _is_helper(name)]
 
@@ -185,18 +179,3 @@ def _helpers() -> tuple[str, ...]:
 
 def _plural(noun: str, items: Sequence[str]) -> str:
     return f"{noun}s" if len(items) > 1 else noun
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(_code(_shortened(name)) for name in names[:_FRAMES])
-
-
-def _shortened(name: str) -> str:
-    """A long function name without its namespaces."""
-    separator = "::" if "::" in name else "."
-    return separator.join(name.split(separator)[-2:]) if len(name) > 40 else name
-
-
-def _code(text: str | None) -> str:
-    plain = (text or "").replace("`", "'")
-    return f"`{shorten(plain, 60)}`"

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from bot.crash.model import Crash, Fault
+from bot.crash.model import Crash
 from bot.triage.findings import Findings, Verdict
+from bot.triage.matching.checkers import DELIBERATE
 from bot.triage.matching.reports import Candidate, Subject
 from bot.triage.matching.traits import file_name
 
@@ -13,12 +14,6 @@ MIN_CALLERS = 4
 """How many other callers, each with another message, show that a function only reports."""
 MAX_DEPTH = 3
 REASON = "tops other crashes, with other callers"
-
-# A bad pointer in a function with many callers may well be that function's own bug.
-_DELIBERATE = {
-    *(Fault.ABORT, Fault.ASSERTION, Fault.PANIC, Fault.EXCEPTION),
-    *(Fault.INTERNAL_ERROR, Fault.ILLEGAL_INSTRUCTION, Fault.OUT_OF_MEMORY),
-}
 
 
 class Helpers(NamedTuple):
@@ -33,7 +28,7 @@ def may_have_helpers(subject: Subject) -> bool:
     """Whether the program ended itself, and its message does not point to the blamed frame."""
     ours, top = subject.profile, subject.crash.top_frame
     is_confirmed = ours.file and top and ours.file == file_name(top.file or "")
-    return ours.fault in _DELIBERATE and len(ours.frames) > 1 and not is_confirmed
+    return ours.fault in DELIBERATE and len(ours.frames) > 1 and not is_confirmed
 
 
 def find_helpers(subject: Subject, earlier: Sequence[Candidate]) -> Helpers:

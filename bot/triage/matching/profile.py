@@ -11,9 +11,10 @@ from typing import NamedTuple
 from bot.crash.model import Crash, Fault
 from bot.crash.secrets import mask
 from bot.triage.matching import traits
+from bot.triage.matching.messages import Message
 from bot.triage.matching.words import term, terms_in, word_terms
 
-PROFILE_VERSION = 2
+PROFILE_VERSION = 3
 """The version of stored profiles. Raise it when a report would get another, to rebuild them.
 
 That takes a while, so `Profile.from_bytes` must go on reading what earlier releases wrote.
@@ -22,9 +23,8 @@ That takes a while, so `Profile.from_bytes` must go on reading what earlier rele
 EVERY_CRASH = 0
 """A term that all crashes hold, so its count is their number."""
 
-MESSAGE_START = 6
-"""The words that two messages must start with to differ only in values."""
-
+_MESSAGE_START = 6
+_IDENTITY_FRAMES = 3
 _TEXT_CHARACTERS = 20_000
 _TEXT_TERMS = 200
 _FIELD_TERMS = 30
@@ -43,7 +43,7 @@ class Bags(NamedTuple):
     areas: Sequence[int]
     """The namespaces, directories and facts that predict a label."""
     keys: Sequence[int]
-    """Whole frames, the phase, the signature and the start of the message."""
+    """Whole frames, the phase, the signature, the identity and the start of the message."""
 
     @property
     def opening(self) -> Sequence[int]:
@@ -60,10 +60,18 @@ class Profile:
     recursive: bool
     """The stack ran out, and `frames` is the cycle that filled it."""
     message: str
-    """Without its variable parts, and empty where only the tool chose the words."""
+    """The first words of `said`, without its variable parts, for finding and ranking."""
     file: str
     phase: str
     bags: Bags
+    said: Message
+    """Empty in a profile that an earlier release stored."""
+    line: int
+
+    @property
+    def identity_term(self) -> int:
+        """The term for the fault, the top frames and the whole message together."""
+        return _identity_term(self.fault, self.frames, self.said)
 
     @property
     def message_term(self) -> int:
@@ -81,7 +89,7 @@ class Profile:
     def to_bytes(self) -> bytes:
         """The stored form: a line of JSON, then the terms packed, which decodes quickly."""
         head = [self.fault, self.kind, self.frames, self.recursive, self.message, self.file]
-        head += [self.phase, [len(bag) for bag in self.bags]]
+        head += [self.phase, [len(bag) for bag in self.bags], self.said, self.line]
         terms = list(chain(*self.bags))
         return json.dumps(head).encode() + b"\n" + struct.pack(f"<{len(terms)}i", *terms)
 
@@ -89,13 +97,18 @@ class Profile:
     @lru_cache(maxsize=1024)
     def from_bytes(data: bytes) -> "Profile":
         head, _, packed = data.partition(b"\n")
-        fault, kind, frames, recursive, message, file, phase, sizes = json.loads(head.decode())
+        fault, kind, frames, recursive, message, file, phase, sizes, *added = json.loads(
+            head.decode()
+        )
+        said, line = added or ((), 0)
         terms = struct.unpack(f"<{len(packed) // 4}i", packed)
         bags, start = [], 0
         for size in sizes:
             bags.append(terms[start : start + size])
             start += size
-        return Profile(fault, kind, frames, recursive, message, file, phase, Bags(*bags))
+        return Profile(
+            fault, kind, frames, recursive, message, file, phase, Bags(*bags), Message(*said), line
+        )
 
 
 def profile_of(title: str, body: str, crash: Crash) -> Profile:
@@ -103,16 +116,18 @@ def profile_of(title: str, body: str, crash: Crash) -> Profile:
     cycle = traits.cycle(crash)
     frames = cycle or traits.functions(crash)
     phase, message = traits.phase(crash), traits.message(crash)
-    said = f"{crash.kind} {crash.message or crash.facts.get('assertion', '')}"
-    fields = [word_terms(text, _FIELD_TERMS) for text in (title, said, " ".join(frames[:3]))]
+    fault, said = Fault.STACK_OVERFLOW if cycle else crash.fault, Message.of(crash)
+    failure = f"{crash.kind} {said.text if said.is_finding else crash.message or said.text}"
+    fields = [word_terms(text, _FIELD_TERMS) for text in (title, failure, " ".join(frames[:3]))]
     in_body = word_terms(body[:_TEXT_CHARACTERS], _TEXT_TERMS)
     text = tuple(dict.fromkeys(chain(fields[0], in_body, *fields[1:])))
     areas = terms_in("area", traits.areas(crash))
     keys = (*terms_in("frame", frames), term("phase", phase), term("signature", crash.signature))
+    keys += (_identity_term(fault, frames, said),)
     if message:
         keys += (_message_term(message),)
     return Profile(
-        fault=Fault.STACK_OVERFLOW if cycle else crash.fault,
+        fault=fault,
         kind=crash.kind,
         frames=frames,
         recursive=bool(cycle),
@@ -120,8 +135,14 @@ def profile_of(title: str, body: str, crash: Crash) -> Profile:
         file=traits.file(crash),
         phase=phase,
         bags=Bags._make([*fields, text, areas, keys]),
+        said=said,
+        line=traits.line(crash),
     )
 
 
+def _identity_term(fault: str, frames: Sequence[str], said: Message) -> int:
+    return term("identity", " ".join([fault, *frames[:_IDENTITY_FRAMES], *said.words]))
+
+
 def _message_term(message: str) -> int:
-    return term("message", " ".join(message.split()[:MESSAGE_START]))
+    return term("message", " ".join(message.split()[:_MESSAGE_START]))

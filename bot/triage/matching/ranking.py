@@ -14,7 +14,7 @@ from bot.triage.matching.signals import Comparer, Signals, age_signal
 # Most true duplicates are never marked, so the model's probabilities are far below the truth.
 _LIKELY = 0.12
 _LIKELY_WHENEVER_FILED = 0.45
-_RELATED = {Strength.HINT: 0.15, Strength.CLUE: 0.04, Strength.STRONG: 0.02}
+_RELATED = {Strength.HINT: 0.15, Strength.CLUE: 0.04, Strength.STRONG: 0}
 _SAME_STACK = 0.8
 _FRESH_DAYS = 14
 
@@ -64,10 +64,14 @@ def confidence(evidence: Evidence, signals: Signals, model: Model) -> float:
 
 
 def verdict(evidence: Evidence, signals: Signals, model: Model) -> Verdict:
-    """How sure a link is. The evidence sets a ceiling, and the model decides within it."""
+    """How sure a link is. The evidence sets a ceiling, and the model decides within it.
+
+    The model has no say on exactly the same crash: a flood makes its words common, and a crash
+    that returns after a fix is old and closed.
+    """
     chance, strength = confidence(evidence, signals, model), evidence.strength
     if strength is Strength.STRONG and (
-        chance >= _LIKELY or _needs_no_more(evidence, signals, model)
+        evidence.is_exact or chance >= _LIKELY or _needs_no_more(evidence, signals, model)
     ):
         return Verdict.LIKELY
     # These are worth a look however old the other issue is and whatever its words.

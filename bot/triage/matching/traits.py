@@ -4,6 +4,7 @@ from itertools import islice
 
 from bot.crash.model import Crash, Fault
 from bot.crash.patterns import Pattern
+from bot.triage.matching.messages import TOLD_BY_THE_TOOL
 from bot.triage.matching.words import tokens
 
 _FRAMES = 12
@@ -13,7 +14,6 @@ _AREA_FACTS = ("component", "module", "os", "pass", "runtime", "stage", "target"
 _RUNAWAY = 16
 """The repeats of a top frame that show a segfault to be a stack overflow."""
 
-_TOLD_BY_THE_TOOL = {Fault.SEGFAULT, Fault.MEMORY_ERROR, Fault.STACK_OVERFLOW}
 _QUOTED_OR_PATH = Pattern(r"`[^`]*`|\"[^\"]*\"|\B'[^']*'|\S*[/\\]\S*")
 
 
@@ -33,10 +33,10 @@ def cycle(crash: Crash) -> list[str]:
 
 
 def message(crash: Crash) -> str:
-    """The program's own words, without quoted values, paths and numbers."""
-    text = crash.facts.get("assertion")
+    """The first of the program's own words, without quoted values, paths and numbers."""
+    text = crash.facts.get("verifier") or crash.facts.get("assertion")
     if not text:
-        if crash.fault in _TOLD_BY_THE_TOOL or not crash.format:
+        if crash.fault in TOLD_BY_THE_TOOL or not crash.format:
             return ""
         text = _QUOTED_OR_PATH.sub(" ", crash.message or "")
     words = (word for word in tokens(text.lower()) if not word[0].isdigit())
@@ -48,6 +48,13 @@ def file(crash: Crash) -> str:
     return file_name(crash.facts.get("location", ""))
 
 
+def line(crash: Crash) -> int:
+    """The line of the failed check, or else of the blamed frame; 0 if there is none."""
+    number = _path(crash.facts.get("location", ""))[-1].partition(":")[2].partition(":")[0]
+    top = crash.top_frame
+    return int(number[:9]) if number.isdecimal() else (top and top.line) or 0
+
+
 def file_name(location: str) -> str:
     return _path(location)[-1].partition(":")[0]
 
@@ -57,12 +64,7 @@ def phase(crash: Crash) -> str:
     state = crash.facts.get("vm_state", "").lower()
     if state and not state.endswith(("0000", "ffff")):
         return f"vmState {state}"
-    return crash.facts.get("pass", "")
-
-
-def in_collector(crash: Crash) -> bool:
-    in_gc_state = crash.facts.get("vm_state", "").startswith("0x0002")
-    return in_gc_state or crash.facts.get("component") == "gc"
+    return crash.facts.get("pipeline") or crash.facts.get("pass", "")
 
 
 def areas(crash: Crash) -> list[str]:

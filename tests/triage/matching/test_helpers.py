@@ -2,17 +2,10 @@
 
 import pytest
 
-from bot.replay.run import scratch_database
-from tests.support.history import Tracker, gdb
+from tests.support.history import gdb
 
 CALLERS = ("ink::Shaper::shape", "net::Socket::drain", "pack::Reader::next", "ui::Menu::open")
 HELPER = "core::Journal::conclude"
-
-
-@pytest.fixture
-def tracker():
-    with scratch_database() as engine:
-        yield Tracker(engine)
 
 
 def aborted(*functions, said=""):

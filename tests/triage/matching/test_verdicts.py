@@ -2,42 +2,22 @@
 
 import pytest
 
-from bot.replay.run import scratch_database
 from bot.triage.decisions import Decisions
 from bot.triage.findings import Verdict
 from bot.triage.matching.labels import LabelSignals
 from bot.triage.matching.model import load_model
 from bot.triage.matching.ranking import ConfidenceSignals
 from bot.triage.matching.signals import Signals
-from tests.support.history import GLYPH, SOCKET, ZIP, Tracker, asan, day, gdb, valgrind
+from tests.support.history import GLYPH, SOCKET, ZIP, asan, day, gdb, valgrind
+from tests.triage.matching.reports import assertion, java
 
 LIKELY, RELATED = Verdict.LIKELY, Verdict.RELATED
 CALLERS = ("app::Window::paint", "app::Loop::turn", "app::start")
 
 
-@pytest.fixture
-def tracker():
-    with scratch_database() as engine:
-        yield Tracker(engine)
-
-
 def verdict_on(tracker, first, second, titles=("Dies on start", "Window goes away")):
     tracker.file(1, first, title=titles[0])
     return tracker.verdicts(second, number=2, title=titles[1]).get(1)
-
-
-def assertion(condition, *functions, where="layout.cc:88"):
-    said = f"app: /src/{where}: void check(): Assertion `{condition}' failed."
-    return (
-        gdb("raise", "abort", "__assert_fail", *functions, signal="SIGABRT, Aborted", said=said)
-        if functions
-        else said
-    )
-
-
-def java(kind, message, *functions):
-    frames = (f"\tat {name}(Source.java:{n + 10})" for n, name in enumerate(functions))
-    return "\n".join([f'Exception in thread "main" java.lang.{kind}: {message}', *frames])
 
 
 def openj9(state, *functions, module="libj9jit29.so"):
@@ -166,9 +146,10 @@ def test_a_crash_that_returns_after_its_fix_is_likely(tracker):
     }
 
 
-def test_an_old_crash_in_other_words_is_related_and_the_reason_says_why(tracker):
-    tracker.file(1, asan(*GLYPH), "Dies on start", created_at=day(0))
-    (match,) = tracker.find(gdb(*GLYPH), title="Window goes away", created_at=day(700)).matches
+def test_an_old_crash_from_other_callers_is_related_and_the_reason_says_why(tracker):
+    tracker.file(1, asan(*GLYPH, *CALLERS), "Dies on start", created_at=day(0))
+    report = gdb(*GLYPH, *ZIP)
+    (match,) = tracker.find(report, title="Window goes away", created_at=day(700)).matches
     assert match.verdict == RELATED
     assert match.reason.endswith("but it was not reported around the same time")
 
