@@ -69,8 +69,11 @@ _NEWEST = _newest(1, issues)
 # and a vague report finds its duplicate mostly by time. The rare terms would miss all three.
 _SAME_SIGNATURE = _newest(3, issues, issues.c.signature == sa.bindparam("signature"))
 _SAME_MESSAGE = _newest(3, postings, postings.c.term == sa.bindparam("message"))
-_IDENTICAL = sa.union_all(_SAME_SIGNATURE, _SAME_MESSAGE)
-_IDENTICAL_OR_NEWEST = sa.union_all(_SAME_SIGNATURE, _SAME_MESSAGE, _newest(3, issues))
+# Other crashes may share both the signature and the start of the message, and crowd this one out.
+_SAME_IDENTITY = _newest(3, postings, postings.c.term == sa.bindparam("identity"))
+_ALIKE = (_SAME_SIGNATURE, _SAME_MESSAGE, _SAME_IDENTITY)
+_IDENTICAL = sa.union_all(*_ALIKE)
+_IDENTICAL_OR_NEWEST = sa.union_all(*_ALIKE, _newest(3, issues))
 
 _WITH_FRAME = _newest(2 * CANDIDATES, postings, postings.c.term == sa.bindparam("frame"))
 
@@ -193,9 +196,9 @@ class Search:
         """The crashes between two numbers that hold most of the weights, and the `others`."""
         bounds = {"after": after, "before": before}
         numbers = self._postings.nearest(self._db, weights, CANDIDATES, **bounds)
-        subject = self._subject
-        values = {"signature": subject.crash.signature, "message": subject.profile.message_term}
-        numbers += self._db.execute(others, **values, **bounds).scalars()
+        signature, profile = self._subject.crash.signature, self._subject.profile
+        terms = {"message": profile.message_term, "identity": profile.identity_term}
+        numbers += self._db.execute(others, signature=signature, **terms, **bounds).scalars()
         return self._as_candidates(numbers)
 
     def _as_candidates(self, numbers: list[int]) -> list[Candidate]:

@@ -17,12 +17,15 @@ _LIKELY_WHENEVER_FILED = 0.45
 _RELATED = {Strength.HINT: 0.15, Strength.CLUE: 0.04, Strength.STRONG: 0}
 _SAME_STACK = 0.8
 _FRESH_DAYS = 14
+_WORST_PLACE_OF_IDENTICAL = 5
 
 
 @dataclass(slots=True)
 class Comparison:
     candidate: Candidate
     signals: Signals
+    is_identical: bool = False
+    """Whether the fault, the top frames and the message's words are all the same."""
 
 
 class ConfidenceSignals(NamedTuple):
@@ -49,13 +52,23 @@ class ConfidenceSignals(NamedTuple):
 
 
 def compare(subject: Subject, rarity: Rarity, candidates: Iterable[Candidate]) -> list[Comparison]:
-    comparer = Comparer(subject, rarity)
-    return [Comparison(candidate, comparer.signals(candidate)) for candidate in candidates]
+    comparer, identity = Comparer(subject, rarity), subject.profile.identity_term
+    return [
+        Comparison(each, comparer.signals(each), identity in each.profile.bags.keys)
+        for each in candidates
+    ]
 
 
 def rank(comparisons: Iterable[Comparison], model: Model) -> list[Comparison]:
-    """The comparisons, best first. Of two equals, the older issue wins."""
-    return sorted(comparisons, key=lambda c: (-model.rank.score(c.signals), c.candidate.number))
+    """The comparisons, best first. Of two equals, the older issue wins.
+
+    Newer reports in like words cannot push an identical crash off the list.
+    """
+    ranked = sorted(comparisons, key=lambda c: (-model.rank.score(c.signals), c.candidate.number))
+    place = next((place for place, each in enumerate(ranked) if each.is_identical), 0)
+    if place >= _WORST_PLACE_OF_IDENTICAL:
+        ranked.insert(_WORST_PLACE_OF_IDENTICAL - 1, ranked.pop(place))
+    return ranked
 
 
 def confidence(evidence: Evidence, signals: Signals, model: Model) -> float:

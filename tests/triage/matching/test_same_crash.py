@@ -5,6 +5,7 @@ import random
 import pytest
 
 from bot.triage.findings import Verdict
+from bot.triage.matching import rarity
 from tests.support.history import GLYPH, day, gdb
 from tests.triage.matching.reports import assertion, java
 
@@ -63,3 +64,23 @@ def test_a_check_without_its_caller_on_another_line_after_a_fix_is_not_exactly_t
     assert tracker.verdicts(moved, title="Window goes away", created_at=day(900)) == {
         1: Verdict.RELATED
     }
+
+
+def test_behind_newer_crashes_in_the_same_words(tracker):
+    title = "Window goes away when Tibetan ligatures scroll past"
+    tracker.file(1, gdb(*GLYPH), "Dies on start", **fixed(0))
+    for number in range(2, 16):
+        tracker.file(number, gdb(f"ink::Page::step{number}"), title, created_at=day(900))
+    assert likely(tracker, gdb(*GLYPH), title=title, created_at=day(900)) == [1]
+
+
+def test_behind_newer_crashes_with_its_signature_when_no_term_is_rare(tracker, monkeypatch):
+    def report(table):
+        message = f"there is no room left in this atlas for {table}"
+        return java("IllegalStateException", message, "ink.Atlas.slot", "ink.Atlas.add")
+
+    monkeypatch.setattr(rarity, "POSTINGS_BUDGET", 0)
+    tracker.file(1, report("hintCache"))
+    for number in range(2, 8):
+        tracker.file(number, report("kernCache"))
+    assert likely(tracker, report("hintCache")) == [1]
