@@ -21,7 +21,14 @@ from bot.triage.decoding import decode
 PREFIX = "CRASHBOT_"
 GITHUB_COM = "https://github.com"
 CREDENTIALS_FILE = Path("crashbot-credentials.json")
-STORED = ("app_id", "private_key", "webhook_secret", "github_api_url")
+STORED = (
+    "app_id",
+    "private_key",
+    "webhook_secret",
+    "github_api_url",
+    "admin_token",
+    "start_in_dry_run",
+)
 """The keys of the credentials file, a JSON object."""
 
 Secret = Annotated[str | None, Field(repr=False)]
@@ -46,6 +53,7 @@ class Settings(BaseModel):
     database_url: str = Field("sqlite:///crashbot.db", repr=False)
     attachment_hosts: tuple[str, ...] = DEFAULT_HOSTS
     dry_run: bool = False
+    start_in_dry_run: bool = False
     pace_writes: bool = True
     github_timeout: Seconds = 20
     catch_up_interval: Seconds = 900

@@ -92,7 +92,7 @@ def replay(
             replaying.scratch_database() as scratch,
             ChildExecutor(1) if len(export) > replaying.BATCH else nullcontext() as parser,
         ):
-            results = replaying.replay(export, config, scratch, parser=parser)
+            results = replaying.replay(export, config, scratch, parser=parser, record=serve)
             show = partial(output.show, len(export), scratch)
             if serve:
                 # Imported here, so that a plain replay never loads the web server.

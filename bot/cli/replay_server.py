@@ -14,7 +14,6 @@ import click
 import sqlalchemy as sa
 
 from bot.replay.run import REPOSITORY_ID
-from bot.store.activity import Activity
 from bot.store.database import connect
 from bot.store.repositories import Repositories
 from bot.store.schema import metadata
@@ -43,25 +42,17 @@ def serve_replay(
 ) -> None:
     """Show a replay, then serve it. The port is taken first, since a replay can be long."""
     with listen(HOST, port) as listener:
-        show(_recorded(results, scratch, name))
+        _install(scratch, name)
+        show(results)
         _stay_up(scratch, config, listener)
 
 
-def _recorded(results: Results, scratch: sa.Connection, name: str) -> Results:
-    """Pass the results on, and record each one as a dry run would."""
+def _install(scratch: sa.Connection, name: str) -> None:
+    """Make the replay look like a repository whose history is indexed."""
     metadata.create_all(scratch)
-    now, activity, repositories = datetime.now(UTC), Activity(scratch), Repositories(scratch)
+    now, repositories = datetime.now(UTC), Repositories(scratch)
     repositories.record(REPOSITORY_ID, 0, printable(name), now)
     repositories.update(REPOSITORY_ID, backfilled_at=now)
-    for thread, changes in results:
-        issue = REPOSITORY_ID, thread.number
-        if steps := changes.steps:
-            activity.record(
-                *issue, steps, cause="issues.opened", dry_run=True, comment=changes.comment
-            )
-        if thread.closed_at is None:
-            activity.set_requests(*issue, changes.waiting)
-        yield thread, changes
 
 
 def _stay_up(scratch: sa.Connection, config: Config, listener: socket.socket) -> None:

@@ -53,7 +53,12 @@ class Handlers:
         self._engine = engine = jobs.engine
         self._repositories = Repositories(engine)
         self._links = Links(engine)
-        self._projects = Projects(engine, dry_run=settings.dry_run, report_errors=True)
+        self._projects = Projects(
+            engine,
+            dry_run=settings.dry_run,
+            start_in_dry_run=settings.start_in_dry_run,
+            report_errors=True,
+        )
         fetcher = AttachmentFetcher(settings.attachment_hosts)
         parser = Parser(fetcher, quick, bulk, seconds=LANE_SECONDS)
         self._reconciler = Reconciler(engine, self._projects, parser)

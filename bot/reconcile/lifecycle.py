@@ -11,10 +11,12 @@ from bot.github.errors import Forbidden, NotFound, Suspended, Uninstalled
 from bot.reconcile.api.payloads import Json, time_from
 from bot.reconcile.projects import DELIVERY_DELAY
 from bot.store.activity import activity, open_requests
+from bot.store.explanations import explanations
 from bot.store.index.crashes import CrashIndex
 from bot.store.links import links, revisits
 from bot.store.memos import memos
 from bot.store.repositories import Repositories
+from bot.store.tags import tags
 from bot.store.timers import timers
 
 log = logging.getLogger(__name__)
@@ -58,7 +60,7 @@ def forget_repository(engine: sa.Engine, repository_id: int) -> None:
 
 def _delete(engine: sa.Engine, **key: int) -> None:
     with engine.begin() as connection:
-        for table in activity, open_requests, memos, links, revisits, timers:
+        for table in activity, open_requests, explanations, tags, memos, links, revisits, timers:
             connection.execute(table.delete().filter_by(**key))
 
 

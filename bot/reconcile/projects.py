@@ -13,7 +13,8 @@ from bot.github import Client
 from bot.github.errors import Moved, NotFound
 from bot.reconcile.api.payloads import Json
 from bot.reconcile.configs import load_config, report_config_error
-from bot.store.repositories import Repositories
+from bot.store.repositories import Repositories, StoredRepository
+from bot.triage.config import Config
 from bot.triage.state import Account, Project, RepositoryLabel
 
 FRESH_SECONDS = 30.0
@@ -40,11 +41,13 @@ class Projects:
         engine: sa.Engine,
         *,
         dry_run: bool = False,
+        start_in_dry_run: bool = False,
         report_errors: bool = False,
         fresh_seconds: float = FRESH_SECONDS,
     ) -> None:
         self._repositories = Repositories(engine)
         self._dry_run = dry_run
+        self._start_in_dry_run = start_in_dry_run
         self._report_errors = report_errors
         self._reported: dict[int, str | None] = {}
         self._is_indexed: dict[int, bool] = {}
@@ -56,7 +59,13 @@ class Projects:
         if cached and cached.installation_id == client.installation_id:
             # Another process may have seen a new config, or a rename that frees the old name.
             known = await asyncio.to_thread(self._repositories.get, repository_id)
-            if known and _shared(known) == _shared(cached.project) and name in {None, known.name}:
+            project = cached.project
+            if (
+                known
+                and _shared(known) == _shared(project)
+                and name in {None, known.name}
+                and project.dry_run == self._is_dry(known, project.config)
+            ):
                 return cached.project
         return await self.load(client, repository_id, name)
 
@@ -77,7 +86,7 @@ class Projects:
             Account(await client.bot_login(), is_shared=client.installation_id == 0),
             known.config_error,
             known.awaits_config,
-            dry_run=self._dry_run or config.dry_run,
+            dry_run=self._is_dry(known, config),
             is_archived=bool(found.get("archived")),
             is_private=bool(found.get("private")),
             has_issues=found.get("has_issues", True),
@@ -113,6 +122,10 @@ class Projects:
     def forget_labels(self, project: Project) -> None:
         if cached := self._recent.get(project.id):
             cached.labels = None
+
+    def _is_dry(self, repository: StoredRepository, config: Config) -> bool:
+        is_on_trial = self._start_in_dry_run and not repository.is_live
+        return self._dry_run or config.dry_run or is_on_trial
 
 
 async def _find(client: Client, repository_id: int, *names: str | None) -> Json:

@@ -10,7 +10,9 @@ from itertools import islice
 import sqlalchemy as sa
 
 from bot.reconcile.issue.examine import examine_history, examine_text
+from bot.reconcile.issue.recording import Recorder
 from bot.replay.export import UNDATED
+from bot.store.activity import Activity
 from bot.store.index.crashes import CrashIndex
 from bot.store.index.entries import IndexedIssue, IndexRows
 from bot.store.schema import metadata
@@ -32,10 +34,12 @@ def replay(
     repository_id: int = REPOSITORY_ID,
     *,
     parser: Executor | None = None,
+    record: bool = False,
 ) -> Iterator[tuple[Thread, Changes]]:
     """Yield what the bot would have done as each issue was opened, and index the issue.
 
-    `threads` must ascend by number. The caller commits.
+    `threads` must ascend by number. The caller commits. With `record`, each run is kept for the
+    dashboard, as a dry run is.
     """
     index, project = CrashIndex(connection), Project(config, repository_id)
     for thread, (facts, rows) in _examined(threads, project, parser):
@@ -44,7 +48,28 @@ def replay(
         index.write(repository_id, rows)
         if facts.crash:
             index.join(repository_id, thread.number, facts.anchor)
-        yield thread, decide(state, facts)
+        changes = decide(state, facts)
+        if record:
+            _record(connection, state, facts, replace(changes, dry_run=True), thread)
+        yield thread, changes
+
+
+def _record(
+    connection: sa.Connection, state: IssueState, facts: Facts, changes: Changes, today: Thread
+) -> None:
+    recorder, cause = Recorder(connection), "issues.opened"
+    recorder.explanation(state, facts, changes, cause)
+    if steps := changes.steps:
+        Activity(connection).record(
+            state.project.id,
+            today.number,
+            steps,
+            cause=cause,
+            dry_run=True,
+            comment=changes.comment,
+        )
+    if today.closed_at is None:
+        recorder.requests(state, facts, changes)
 
 
 @contextmanager

@@ -45,6 +45,7 @@ class App:
     events: list[str]
     webhook_secret: str
     webhook_url: str | None = None
+    setup_url: str | None = None
     created_at: datetime = field(default_factory=now)
 
     @property

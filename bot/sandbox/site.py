@@ -86,6 +86,7 @@ class Site:
             events=manifest.get("default_events", []),
             webhook_secret=secrets.token_hex(20),
             webhook_url=manifest["hook_attributes"]["url"],
+            setup_url=manifest.get("setup_url"),
         )
 
     async def _offer_installation(self, request: web.Request) -> web.Response:
@@ -98,6 +99,8 @@ class Site:
         for repository in list(self._world.repositories.values()):
             if repository.owner == app.owner and not repository.installation:
                 Owner(self._world).install(repository)
+        if app.setup_url:
+            raise web.HTTPFound(URL(app.setup_url).update_query(setup_action="install"))
         return _page(f"{app.slug} is installed", "")
 
     def _app_named(self, request: web.Request) -> App:

@@ -1,6 +1,6 @@
 """What the bot did and why, and what it is waiting for. The dashboard reads both."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -126,18 +126,24 @@ class Activity:
         rows = fetch(self._database, query.order_by(activity.c.id.desc()).limit(limit))
         return [_entry(row) for row in rows]
 
-    def set_requests(self, repository_id: int, number: int, keys: Collection[str]) -> None:
-        """Say which requests are open on an issue. One that stays open keeps its date."""
+    def set_requests(
+        self, repository_id: int, number: int, since: Mapping[str, datetime | None]
+    ) -> None:
+        """Say which requests are open on an issue, and since when if not now.
+
+        One that stays open keeps its date.
+        """
+        keys, now = list(since), datetime.now(UTC)
         issue = issue_parameters(repository_id, number)
         if {row.key for row in fetch(self._database, _OPEN_KEYS, issue)} == set(keys):
             return
-        row = {"repository_id": repository_id, "number": number, "since": datetime.now(UTC)}
+        row = {"repository_id": repository_id, "number": number}
         add = insert(self._database, open_requests).on_conflict_do_nothing()
         with writing(self._database) as connection:
             closed = of_issue(open_requests) & open_requests.c.key.not_in(keys)
             connection.execute(open_requests.delete().where(closed), issue)
             for key in keys:
-                connection.execute(add.values(key=key, **row))
+                connection.execute(add.values(key=key, since=since[key] or now, **row))
 
     def prune(self, before: datetime) -> None:
         execute(self._database, activity.delete().where(activity.c.at < before))

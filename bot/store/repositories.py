@@ -22,6 +22,7 @@ repositories = sa.Table(
     sa.Column("backfilled_at", Timestamp),
     sa.Column("catchup_cursor", sa.Text),
     sa.Column("app_id", sa.BigInteger),
+    sa.Column("is_live", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 # Every job asks, and building a statement costs more than running it.
 _BY_ID = repositories.select().where(repositories.c.id == sa.bindparam("repository"))
@@ -45,6 +46,8 @@ class StoredRepository:
     catchup_cursor: str | None
     app_id: int | None
     """The App that is installed on it, once a sweep has seen that."""
+    is_live: bool
+    """Whether someone has ended the dry run that CRASHBOT_START_IN_DRY_RUN begins it with."""
 
     @property
     def awaits_config(self) -> bool:
@@ -54,6 +57,7 @@ class StoredRepository:
 
 class _Fields(TypedDict, total=False):
     app_id: int
+    is_live: bool
     installed_at: datetime
     config: bytes | None
     config_error: str | None

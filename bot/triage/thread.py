@@ -46,6 +46,8 @@ class Event:
     at: datetime
     by_us: bool = False
     label: str = ""
+    reason: str | None = None
+    """Why the issue was closed, where GitHub says so."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,17 +6,18 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from flask import Flask
+from flask import Flask, Response, make_response, render_template
 from prometheus_client import CollectorRegistry
 from waitress.server import BaseWSGIServer, create_server
 
 from bot.queue.jobs import Jobs
 from bot.settings import Settings, github_url_of
+from bot.store.workers import Workers
 from bot.web.admin import AdminToken
 from bot.web.dashboard import mount_dashboard
 from bot.web.dashboard.context import Dashboard
 from bot.web.monitoring import monitoring_blueprint
-from bot.web.pages import page_app
+from bot.web.pages import page_app, protect
 from bot.web.webhook import MAX_PAYLOAD_BYTES, webhook_blueprint
 
 THREADS = 16
@@ -29,9 +30,26 @@ def create_app(settings: Settings, jobs: Jobs, worker_id: str | None = None) -> 
     app.register_blueprint(webhook_blueprint(settings.webhook_secret, jobs, registry))
     app.register_blueprint(monitoring_blueprint(settings, jobs, registry, worker_id))
     if settings.admin_token:
-        token, github_url = AdminToken(settings.admin_token), github_url_of(settings.github_api_url)
-        mount_dashboard(app, Dashboard(jobs.engine, token, jobs, github_url, settings.dry_run))
+        mount_dashboard(app, _dashboard(settings, AdminToken(settings.admin_token), jobs))
+    else:
+        app.add_url_rule("/", "root", _dashboard_is_off)
     return app
+
+
+def _dashboard(settings: Settings, token: AdminToken, jobs: Jobs) -> Dashboard:
+    return Dashboard(
+        jobs.engine,
+        token,
+        jobs,
+        github_url_of(settings.github_api_url),
+        settings.dry_run,
+        workers=Workers(jobs.engine, settings.worker_timeout),
+        starts_in_dry_run=settings.start_in_dry_run,
+    )
+
+
+def _dashboard_is_off() -> Response:
+    return protect(make_response(render_template("dashboard/off.html")))
 
 
 def listen(host: str, port: int) -> socket.socket:

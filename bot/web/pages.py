@@ -18,10 +18,10 @@ def page_app() -> Flask:
 
 
 def protect(response: Response, form_action: str = "'self'") -> Response:
-    """Allow no script, no inline style, no frame and nothing from another origin."""
+    """Allow no inline script or style, no frame and nothing from another origin."""
     response.headers["Content-Security-Policy"] = (
-        "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none';"
-        f" frame-ancestors 'none'; form-action {form_action}"
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
+        f" base-uri 'none'; frame-ancestors 'none'; form-action {form_action}"
     )
     response.headers["Referrer-Policy"] = "same-origin"
     response.headers["X-Content-Type-Options"] = "nosniff"

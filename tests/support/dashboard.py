@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from flask.testing import FlaskClient
 
-from bot.queue.jobs import Jobs
+from bot.queue.jobs import Jobs, prepare_queue
 from bot.settings import Settings
 from bot.store.activity import Activity
 from bot.store.index.crashes import CrashIndex
@@ -60,6 +60,7 @@ class Visitor(FlaskClient):
 
 def visitor(engine, *, signed_in=True, **settings):
     """A client of the real application. It opens no socket."""
+    prepare_queue(engine)
     app = create_app(Settings(**{"admin_token": ADMIN_TOKEN} | settings), Jobs(engine))
     app.test_client_class, app.testing = Visitor, True
     client = app.test_client()

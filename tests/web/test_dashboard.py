@@ -104,7 +104,7 @@ def test_long_lists_are_paged_without_gaps(tracker, client):
     for n in range(27):
         number = tracker.report(f"Area{n}")
         tracker.report("Lexer")
-        tracker.activity.set_requests(ENGINE, number, ["symbols", "reproducer"])
+        tracker.activity.set_requests(ENGINE, number, dict.fromkeys(["symbols", "reproducer"]))
         tracker.activity.record(ENGINE, number, [Step("post comment")], cause="issues.opened")
 
     for path, total in (
@@ -120,27 +120,6 @@ def test_long_lists_are_paged_without_gaps(tracker, client):
         )
         assert (len(rows(first)), len(set(rows(first) + rows(second)))) == (25, total), path
         assert 'rel="next"' not in second.text
-
-
-def test_search_takes_its_words_as_text(tracker, client):
-    tracker.report("Lexer", title="Fails 100% of the time")
-    tracker.report("Parser", title="Überlauf in read_all, for src/a.c")
-    expected = {
-        "Lexer": ["peeklexer", "  after-free   LEXER ", "100%", "%"],
-        "Parser": ["ParserDriver::stepParser", "ÜBERLAUF", "_", "src/a"],
-        "": ["peek%Lexer", "peek_exer", "\\", "' OR 1=1 --", "\0"],
-    }
-
-    for area, queries in expected.items():
-        for query in queries:
-            page = client.get(f"{BASE}/search", query_string={"q": query})
-            found = "".join(row.partition("::")[0] for row in rows(page))
-            assert (page.status_code, found) == (200, area), query
-
-
-def test_search_finds_a_message(tracker, client):
-    tracker.add("app: cart.c:41: int total(void): Assertion `count >= 0' failed.\nAborted")
-    assert len(rows(client.get(f"{BASE}/search?q=count+>%3D+0"))) == 1
 
 
 def test_two_stacks_are_aligned_around_a_frame_that_one_lacks(tracker, client):
@@ -170,7 +149,7 @@ def test_skipped_frames_are_shown_on_request(tracker, client):
 
 def test_waiting_names_what_was_asked_for(tracker, client):
     number = tracker.add(COMPILER_REPORT, title="clang dies")
-    tracker.activity.set_requests(ENGINE, number, ["reproducer", "since-removed"])
+    tracker.activity.set_requests(ENGINE, number, dict.fromkeys(["reproducer", "since-removed"]))
 
     (row,) = rows(client.get(f"{BASE}/waiting"))
 
@@ -249,7 +228,7 @@ def test_nothing_crosses_repositories(engine, tracker, client):
     other = Tracker(engine, OTHER, "acme/private")
     for _ in range(2):
         number = other.report("Lexer", title="classified")
-        other.activity.set_requests(OTHER, number, ["symbols"])
+        other.activity.set_requests(OTHER, number, dict.fromkeys(["symbols"]))
         other.activity.record(
             OTHER, number, [Step("post comment")], cause="catch-up", comment="classified"
         )
@@ -264,7 +243,8 @@ def test_nothing_crosses_repositories(engine, tracker, client):
     assert [len(rows(page)) for page in pages] == [1, 1, 1, 0, 0, 1]
     assert not any("classified" in page.text for page in pages)
     assert set(re.findall(r": (\d+) in all", "".join(page.text for page in pages))) == {"1"}
-    assert client.get(f"{BASE}/crashes/1?with=2").status_code == 404
+    for path in "/crashes/1?with=2", "/crashes/1?left=2", "/issues/2":
+        assert client.get(BASE + path).status_code == 404
     assert [row.split()[:2] for row in rows(client.get("/dashboard"))] == [
         ["acme/engine", "1"],
         ["acme/private", "2"],
@@ -313,15 +293,16 @@ def test_bad_parameters_are_refused(tracker, client):
         "?days=",
         "?show=",
         "/crashes/1?with=",
+        "/crashes/1?left=",
         "/crashes/1?frames=",
         "/waiting?page=",
     ]
     queries += ["/activity?issue=", "/activity?before="]
     malformed = [BASE + query + number for query in queries for number in numbers]
-    malformed.append(f"{BASE}/search?q={'x' * 301}")
-    absent = [
-        f"{start}/{n}" for start in ("/dashboard/repositories", f"{BASE}/crashes") for n in numbers
-    ]
+    malformed.append(f"{BASE}/search?q={'x' * 2001}")
+    malformed.append(f"{BASE}?version=latest")
+    starts = "/dashboard/repositories", f"{BASE}/crashes", f"{BASE}/issues"
+    absent = [f"{start}/{n}" for start in starts for n in numbers]
     absent += [
         f"{BASE}/crashes/2",
         f"{BASE}/crashes/{2**31}",

@@ -1,5 +1,7 @@
 """The dashboard in a real browser, served by `crashbot serve`."""
 
+from urllib.parse import quote
+
 import pytest
 
 from bot.sandbox import Sandbox
@@ -9,6 +11,7 @@ from tests.support.reports import COMPILER_REPORT, sanitizer_report
 from tests.support.server import ADMIN_TOKEN, Deployment
 
 TITLE = '"><script>alert(1)</script><img src=x onerror=alert(2)> {{ 7*7 }} </title>' + "W" * 150
+LABEL = '"></option><img src=x onerror=alert(6)>'
 FUNCTION = "onmouseover=alert`3`&amp;'\"" + "x" * 150
 HOSTILE = (
     "```\nTraceback (most recent call last):\n"
@@ -16,7 +19,7 @@ HOSTILE = (
     f'  File "/app/<svg onload=alert(4)>.py", line 9, in {FUNCTION}\n'
     "ValueError: </textarea><iframe src=x></iframe> [click](javascript:alert(5)) \u202egnp.exe\n```"
 )
-FOREIGN = "script, iframe, main img, [onload], [onerror], [onmouseover], [href^=javascript]"
+FOREIGN = "script:not([src='/static/search.js']), iframe, main img, [onload], [onerror], [onmouseover], [href^=javascript]"
 
 
 @pytest.fixture(scope="module")
@@ -29,14 +32,19 @@ def site(tmp_path_factory):
         deployment.repository, deployment.url = repository, deployment.serve(max_attempts=1).url
         deployment.base = f"{deployment.url}/dashboard/repositories/{repository.id}"
         for title, body in [
-            ("Lexer dies", sanitizer_report()),
-            ("Dies again", sanitizer_report().replace("runLexer", "resumeLexer")),
+            ("Lexer dies", "Version: 4.2.0\n" + sanitizer_report()),
+            (
+                "Dies again",
+                "Version: 4.3.0\n" + sanitizer_report().replace("runLexer", "resumeLexer"),
+            ),
             ("clang dies", COMPILER_REPORT),
             (TITLE, HOSTILE),
             (TITLE, HOSTILE),
             (TITLE, COMPILER_REPORT),
         ]:
             sandbox.actor("reporter").open_issue(repository, title, body)
+        sandbox.actor("reporter").comment(repository.issues[5], f"/need {TITLE}")
+        sandbox.actor("maintainer").add_labels(repository.issues[4], LABEL)
         deployment.wait_idle()
         yield deployment
 
@@ -61,7 +69,7 @@ def follow(page, name):
 
 def tab_to(page, text):
     """Press Tab until the control with this text has the focus, and press Enter on it."""
-    for _ in range(40):
+    for _ in range(60):
         page.keyboard.press("Tab")
         if page.evaluate("document.activeElement.textContent").strip().startswith(text):
             assert page.evaluate("getComputedStyle(document.activeElement).outlineStyle") != "none"
@@ -69,6 +77,12 @@ def tab_to(page, text):
                 page.keyboard.press("Enter")
             return
     pytest.fail(f"the keyboard never reached {text!r}")
+
+
+def search(page, text):
+    page.get_by_role("search").get_by_role("textbox").fill(text)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
 
 
 def paste(page, site, text):
@@ -102,17 +116,61 @@ def test_a_session_holds_in_another_process(admin, site):
 
 
 def test_search_leads_to_two_stacks_side_by_side(admin, site):
-    admin.get_by_role("searchbox").fill("advancelexer")
-    with admin.expect_navigation():
-        admin.keyboard.press("Enter")
+    search(admin, "Lexer::advanceLexer(int) const")
+    assert admin.inner_text(".why mark") == "Lexer::advanceLexer"
     assert admin.locator("tbody tr").count() == 1
     follow(admin, "peekLexer")
 
     left, right = (cell.bounding_box() for cell in admin.locator(".stack .differs").all())
     assert (left["y"], left["x"] < right["x"]) == (right["y"], True)
     assert admin.get_by_role("img", name="Reports per day").is_visible()
-    link = admin.get_by_role("link", name="Lexer dies").first.get_attribute("href")
+    link = admin.get_by_role("link", name="#1 on GitHub").get_attribute("href")
     assert link == f"{site.sandbox.url}/acme/engine/issues/1"
+
+
+@pytest.mark.parametrize("size", [PHONE, {"width": 1280, "height": 800}], ids=["phone", "desktop"])
+def test_from_a_pasted_trace_to_what_the_bot_did_by_keyboard(admin, site, size):
+    admin.set_viewport_size(size)
+    admin.goto(site.url)
+    tab_to(admin, "acme/engine")
+    while admin.evaluate("document.activeElement.name") != "q":
+        admin.keyboard.press("Tab")
+    admin.keyboard.insert_text(sanitizer_report())
+    with admin.expect_navigation():
+        admin.keyboard.press("Enter")
+    assert admin.locator(".why").first.inner_text().startswith("Likely #1")
+    assert not overflows(admin)
+
+    tab_to(admin, "Lexer::peekLexer")
+    tab_to(admin, "#2 Dies again")
+
+    assert "The bot commented" in admin.inner_text("#outcome")
+    assert "#1 Lexer dies" in admin.get_by_role("region", name="Links").inner_text()
+    assert not overflows(admin)
+    search(admin, "#3")
+    assert "Blamed" in admin.get_by_role("region", name="The crash").inner_text()
+
+
+def test_the_top_list_is_filtered_and_both_sides_are_chosen_by_keyboard(admin):
+    admin.set_viewport_size(PHONE)
+    admin.get_by_label("Version").focus()
+    admin.keyboard.type("4.3")
+    tab_to(admin, "Filter")
+    assert admin.locator("tbody tr").count() == 1
+    assert not overflows(admin)
+
+    tab_to(admin, "Lexer::peekLexer")
+    assert admin.get_by_role("region", name="By version").inner_text().split()[2:] == [
+        *("4.3.0", "1", "4.2.0", "1")
+    ]
+    admin.get_by_label("Issue on the left").fill("3")
+    admin.keyboard.press("Tab")
+    admin.keyboard.type("#1")
+    with admin.expect_navigation():
+        admin.keyboard.press("Enter")
+
+    assert admin.locator(".comparison thead .number").all_inner_texts() == ["#3", "#1"]
+    assert not overflows(admin)
 
 
 def test_waiting_and_activity_show_what_the_bot_did(admin):
@@ -120,10 +178,10 @@ def test_waiting_and_activity_show_what_the_bot_did(admin):
     assert "reproducer" in admin.locator("tr", has_text="clang dies").inner_text()
 
     follow(admin, "Activity")
-    entry = admin.locator("article", has_text="#3 clang dies").first
-    entry.get_by_text("Post comment").click()
-    assert "needs: reproducer" in entry.inner_text()
-    assert "releaseSucc" in entry.locator(".comment h3").inner_text()
+    entries = admin.locator("article", has_text="#3 clang dies")
+    entries.locator("> details > summary").click()
+    assert "needs: reproducer" in entries.last.inner_text()
+    assert "releaseSucc" in entries.locator(".comment h3").inner_text()
 
 
 def test_a_pasted_trace_shows_the_comment_and_the_nearest_issues(admin, site):
@@ -163,6 +221,10 @@ def test_hostile_text_stays_text_and_every_page_fits_a_phone(admin, site):
         "/crashes/4?frames=all": "<svg onload=alert(4)>",
         "/crashes/6": TITLE,
         "/search?q=<script>": "<script>",
+        "/search?q=iframe": "<iframe src=x>",
+        "/issues/4": "onmouseover",
+        "/issues/5": '/need "><script>',
+        f"?label={quote(LABEL)}": LABEL,
         "/waiting": TITLE,
         "/activity?issue=5": "<iframe src=x>",
         "?show=<script>": "must be one of",
@@ -177,7 +239,11 @@ def test_hostile_text_stays_text_and_every_page_fits_a_phone(admin, site):
     for path, text in shown.items():
         admin.goto(site.base + path)
         check(text)
-    for path, text in {"": "acme/tools", "/jobs": "Parked", "/sign-in": "Admin token"}.items():
+    admin.goto(site.base)
+    search(admin, HOSTILE)
+    check("onmouseover")
+    others = {"": "acme/tools", "/status": TITLE, "/jobs": "Parked", "/sign-in": "Admin token"}
+    for path, text in others.items():
         admin.goto(f"{site.url}/dashboard{path}")
         check(text)
     paste(admin, site, HOSTILE)

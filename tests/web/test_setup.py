@@ -11,9 +11,12 @@ import pytest
 from yarl import URL
 
 from tests.support.browser import PHONE, overflows
+from tests.support.github import days_ago
 from tests.support.server import COMMAND, Process, fetch, wait_until
 
-NOTHING = dict.fromkeys(("app_id", "private_key", "webhook_secret", "github_api_url"))
+NOTHING = dict.fromkeys(
+    ("app_id", "private_key", "webhook_secret", "github_api_url", "admin_token")
+)
 CRASH = "The shell crashes with a segmentation fault as soon as I start it."
 
 
@@ -39,11 +42,12 @@ def start(deployment, sandbox):
     return start
 
 
-def describe(page, run, sandbox, organization=""):
+def describe(page, run, sandbox, organization="", dry_run=False):
     page.goto(run.link)
     page.get_by_label("Public webhook URL").fill(run.url)
     page.get_by_label("Organisation").fill(organization)
     page.get_by_label("GitHub address").fill(sandbox.url)
+    page.get_by_label("Start in dry-run").set_checked(dry_run)
     page.get_by_role("button", name="Continue").click()
 
 
@@ -78,6 +82,41 @@ def test_from_nothing_to_a_triaged_issue_without_a_restart(page, start, sandbox,
     assert app.webhook_secret not in run.process.output
     assert fetch(run.link)[0] == 404
     assert "0 warned, 0 failed" in deployment.run("doctor", **NOTHING).stdout
+
+
+def test_it_ends_signed_in_on_the_first_results_and_speaks_once_it_is_let(
+    page, start, sandbox, deployment
+):
+    repository, reporter = sandbox.owner.create_repository("acme/engine"), sandbox.actor("reporter")
+    sandbox.actor("reporter", at=days_ago(30)).open_issue(repository, "From last month", CRASH)
+    run = start()
+    page.set_viewport_size(PHONE)
+
+    describe(page, run, sandbox, organization="acme", dry_run=True)
+    register(page)
+    run.process.wait_for_log("listening on")
+    page.get_by_role("link", name="Choose repositories").click()
+    page.get_by_role("button", name="Install").click()
+
+    page.get_by_text("The history is indexed").wait_for()
+    assert (heading(page), overflows(page)) == ("Is it working?", False)
+    unanswered = reporter.open_issue(repository, "During the dry run", CRASH)
+    deployment.wait_idle()
+    page.reload()
+    for title in "From last month", "During the dry run":
+        page.get_by_role("link", name=title).click()
+        assert "Segmentation fault" in page.inner_text(".comment")
+        page.go_back()
+    page.get_by_role("button", name="Go live").press("Enter")
+    page.get_by_role("button", name="Back to dry-run").wait_for()
+    answered = reporter.open_issue(repository, "Afterwards", CRASH)
+    deployment.wait_idle()
+
+    assert (len(unanswered.bot_comments), len(answered.bot_comments)) == (0, 1)
+    token = json.loads(run.credentials.read_text())["admin_token"]
+    assert "Top crashes" in fetch(run.url, headers={"Authorization": f"Bearer {token}"})[1]
+    assert "Sign in" in fetch(run.url)[1]
+    assert token not in run.process.output
 
 
 def test_a_personal_app_by_keyboard_alone_on_a_phone(page, start, sandbox):

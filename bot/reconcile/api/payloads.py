@@ -62,7 +62,7 @@ def events_from(events: Iterable[Json], thread: Thread, account: Account) -> Ite
         by_us = is_login_of(account, event.get("actor"))
         if account.is_person and kind != "closed":
             by_us &= left.get(label.casefold()) == thread.has_label(label)
-        yield Event(kind, time_from(event["created_at"]), by_us, label)
+        yield Event(kind, time_from(event["created_at"]), by_us, label, event.get("state_reason"))
 
 
 def _comment_from(comment: Json, account: Account) -> Comment:

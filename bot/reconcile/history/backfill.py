@@ -24,12 +24,16 @@ from bot.reconcile.issue.parsing import Parser
 from bot.reconcile.issue.read import IssueReader
 from bot.reconcile.lifecycle import forget_issue
 from bot.reconcile.projects import Projects
+from bot.store.activity import Activity
 from bot.store.index.crashes import CrashIndex
 from bot.store.links import Links
 from bot.store.memos import Memos
 from bot.store.repositories import Repositories
-from bot.triage.comment.hidden import our_comments
+from bot.triage.comment.hidden import hidden_state, our_comments
+from bot.triage.requests import State
+from bot.triage.requests.waiting import waiting_since
 from bot.triage.state import Facts, Review
+from bot.triage.thread import Thread
 
 SLICE_SECONDS = 10.0
 LIVE_SHARE = 0.3
@@ -202,12 +206,12 @@ class Backfill:
         for issue in issues:
             if issue["number"] not in cursor.handled and (cursor.since or self._has_more(issue)):
                 self._spare_quota()
-                await self._read_thread(issue)
+                await self._read_thread(issue, is_first_run=cursor.since is None)
                 cursor.handled.add(issue["number"])
                 self._end_slice_if_due()
         cursor.turn_page(next_page)
 
-    async def _read_thread(self, issue: Json) -> None:
+    async def _read_thread(self, issue: Json, *, is_first_run: bool) -> None:
         number = issue["number"]
         if issue.get("state_reason") == "reopened":
             await asyncio.to_thread(self._index.mark_duplicate, self._project.id, number, None)
@@ -217,9 +221,20 @@ class Backfill:
         except (Gone, Moved, NotFound):
             await self._forget_if_absent(number)
             return
-        await self._examiner.index(state)
+        facts = await self._examiner.index(state)
+        if is_first_run and state.thread.closed_at is None:
+            await asyncio.to_thread(self._restore_requests, state.thread, facts)
         if linked := {link for each in our_comments(state.thread) for link in each.hidden.links}:
             await asyncio.to_thread(self._restore_links, number, linked)
+
+    def _restore_requests(self, thread: Thread, facts: Facts) -> None:
+        """Record what our comment still asks for, with the time that it was asked."""
+        listed = {
+            key for key, each in hidden_state(thread).requests.items() if each.state == State.OPEN
+        }
+        still_open = (each for each in facts.requests if each.state is State.OPEN)
+        if since := waiting_since(thread, still_open, listed):
+            Activity(self._engine).set_requests(self._project.id, thread.number, since)
 
     def _restore_links(self, number: int, linked: set[int]) -> None:
         """Record what our comments link. An issue that the index lacks may have been deleted."""

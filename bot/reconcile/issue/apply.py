@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from bot.github.errors import Forbidden, Invalid, NotFound, Unavailable
 from bot.reconcile.api.payloads import comments_from
 from bot.reconcile.api.reader import ISSUE, REACTIONS, Reader
+from bot.reconcile.issue.recording import Recorder
 from bot.store.activity import Activity
 from bot.store.index.crashes import CrashIndex
 from bot.store.links import Links
@@ -34,6 +35,7 @@ class Stores:
         self.index = CrashIndex(engine)
         self.links = Links(engine)
         self.memos = Memos(engine)
+        self.recorder = Recorder(engine)
         self.timers = Timers(engine)
 
 
@@ -147,10 +149,12 @@ class Applier:
             activity.record(
                 *issue, self.steps, cause=cause, dry_run=changes.dry_run, comment=comment
             )
+        run = self._state, self._facts, changes
+        self._stores.recorder.explanation(*run, cause, finished=finished)
         if changes.look_again_at and not changes.dry_run:
             self._stores.timers.set(*issue, changes.look_again_at)
         if changes.revisit:
             links.revisit(issue[0], [issue[1]])
         elif finished:
-            activity.set_requests(*issue, changes.waiting)
+            self._stores.recorder.requests(*run)
             links.put(*issue, changes.links)

@@ -105,7 +105,8 @@ class IssueReader:
         thread, installed_at = state.thread, reader.project.installed_at
         is_new = (thread.created_at or installed_at) >= installed_at
         # Where we have never written, every label is a person's and the events would add nothing.
-        if state.commands or (thread.labels and (is_new or our_comments(thread))):
+        has_our_labels = thread.labels and (is_new or our_comments(thread))
+        if state.commands or has_our_labels or issue.get("state_reason") == "reopened":
             state = await self._with_events(reader, state)
         return await self._with_what_it_names(reader, state)
 

@@ -34,7 +34,7 @@ class LabelledCrash:
     format: str | None
     component: str | None
     places: frozenset[str]
-    """Its innermost functions and its compiler pass."""
+    """Its innermost functions, their classes or namespaces, and its compiler pass."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,5 +79,6 @@ class History:
 
 
 def _places(crash: Crash) -> frozenset[str]:
-    functions = (frame.function for frame in crash.meaningful_frames[:_PLACE_DEPTH])
-    return frozenset(filter(None, [*functions, crash.facts.get("pass")]))
+    functions = [frame.function or "" for frame in crash.meaningful_frames[:_PLACE_DEPTH]]
+    scopes = (name.rpartition("::" if "::" in name else ".")[0] for name in functions)
+    return frozenset(filter(None, [*functions, *scopes, crash.facts.get("pass")]))

@@ -24,6 +24,7 @@ from bot.store.index.tables import (
 )
 from bot.store.index.terms import Postings
 from bot.store.schema import of_issue
+from bot.store.tags import Tag, set_tags
 from bot.triage.config import Config
 from bot.triage.decisions import Decisions
 from bot.triage.groups.model import Details, Group, Member, Notes
@@ -208,6 +209,8 @@ class CrashIndex:
         place = {name: getattr(stored, name) for name in _PLACE} if stored else {}
         db.connection.execute(self._upsert[issues], key | rows.issue_row | place)
         db.connection.execute(self._upsert[reports], key | rows.report_row)
+        if stored or rows.labels:
+            set_tags(db.connection, db.repository_id, number, Tag.LABEL, rows.labels)
         if stored:
             _mend(db, stored, before, rows)
         else:

@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 from bot.crash import PARSER_VERSION
 from bot.crash.model import Crash, ParseOptions
 from bot.crash.secrets import mask
+from bot.store.index.search_text import search_text
 from bot.triage import wildcards
 from bot.triage.config import Config
 from bot.triage.decisions import Decisions
@@ -26,10 +27,8 @@ from bot.triage.requests import Supplied, held_items
 from bot.triage.thread import Thread
 from bot.triage.versions import find_version
 
-LAYOUT_VERSION = 1
+LAYOUT_VERSION = 2
 """Raise it when stored reports would get other rows for no reason of the parser's or matching's."""
-SEARCHED_FUNCTIONS = 10
-"""How many innermost functions a search sees. Outer ones are much the same in every crash."""
 
 _CRASH = TypeAdapter(Crash)
 _WITHOUT_SOURCES: Any = {"source": True, "others": {"__all__": {"source"}}}
@@ -38,6 +37,12 @@ _WITHOUT_SOURCES: Any = {"source": True, "others": {"__all__": {"source"}}}
 def load_crash(stored: object) -> Crash:
     """The `crash` column of `indexed_reports` as a Crash, without its `source`."""
     return _CRASH.validate_python(stored)
+
+
+def load_texts(stored: bytes) -> tuple[str, str]:
+    """The `texts` column of `indexed_reports`: the issue's body and its crash's source."""
+    body, source = json.loads(zlib.decompress(stored))
+    return body, source
 
 
 def version_of(config: Config) -> str:
@@ -63,6 +68,8 @@ class IndexRows:
     report_row: dict[str, object]
     notes: Notes | None = None
     """None leaves the stored ones."""
+    labels: tuple[str, ...] = ()
+    """People's, if it has a crash."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,7 +101,7 @@ class IndexedIssue:
     @classmethod
     def reparsed(cls, row: Mapping[str, Any], config: Config) -> "IndexedIssue":
         """A stored issue, with the crash that today's parser and settings find in it."""
-        body, source = json.loads(zlib.decompress(row["texts"]))
+        body, source = load_texts(row["texts"])
         thread = Thread(
             row["number"],
             row["title"],
@@ -136,7 +143,15 @@ class IndexedIssue:
             "texts": zlib.compress(json.dumps([thread.body, self.source]).encode(), 1),
         }
         issue_row = self._issue_row(crash, config)
-        return IndexRows(thread.number, profile, learned, issue_row, report_row, self.details.notes)
+        return IndexRows(
+            thread.number,
+            profile,
+            learned,
+            issue_row,
+            report_row,
+            self.details.notes,
+            self.labels if crash else (),
+        )
 
     def _issue_row(self, crash: Crash | None, config: Config) -> dict[str, object]:
         thread = self.thread
@@ -187,14 +202,3 @@ def _same(crash: Crash, other: Crash | None) -> bool:
 def platform_of(crash: Crash) -> str | None:
     """Such as `Linux x86-64`."""
     return " ".join(filter(None, map(crash.facts.get, ("os", "arch"))))[:60] or None
-
-
-def search_text(title: str, crash: Crash) -> str:
-    functions = list(dict.fromkeys(frame.function for frame in crash.meaningful_frames))
-    innermost = functions[:SEARCHED_FUNCTIONS]
-    parts = [crash.kind, crash.facts.get("pass"), *innermost, crash.message, title]
-    return "\n".join(part[:200] for part in parts if part).casefold()
-
-
-def search_words(query: str) -> list[str]:
-    return list(dict.fromkeys(query.casefold().split()))

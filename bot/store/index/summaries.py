@@ -54,6 +54,9 @@ _MARKS = (
     .group_by(issues.c.duplicate_of)
 )
 _MAY_BE_LINKED = sa.select(issues.c.number).where(of_issue(issues), ~issues.c.ignored)
+_COUNT = sa.select(sa.func.count()).where(_IN_GROUP)
+_OPEN_BEFORE = _COUNT.where(_IS_OPEN, issues.c.created_at < sa.bindparam("start"))
+_BETWEEN = _COUNT.where(issues.c.created_at.between(sa.bindparam("start"), sa.bindparam("end")))
 _RELEASES = (
     sa.select(issues.c.release, sa.func.count())
     .where(_IN_GROUP, issues.c.release.is_not(None), issues.c.number != sa.bindparam("issue"))
@@ -98,8 +101,8 @@ def recount(db: RepositoryConnection, keys: Iterable[str]) -> None:
 def confirm(db: RepositoryConnection, key: str) -> None:
     """Follow up a report that matching has left in the group where its signature had put it."""
     head = db.execute(_HEAD, group=key).one()
-    if head.fixed_in:
-        group = Group(head.original, notes=notes.of_group(db, key))
+    group = Group(head.original, notes=notes.of_group(db, key))
+    if head.fixed_in or any(each.was_closed for each in group.notes.values()):
         db.execute(_ANNOTATE, group=key, **_fix(db, key, group))
     revisits.soon(db, head.original)
 
@@ -132,10 +135,19 @@ def _end_of_marks(db: RepositoryConnection, number: int) -> int | None:
     return next((link for link in links if db.execute(_MAY_BE_LINKED, issue=link).first()), None)
 
 
+def _while_closed(db: RepositoryConnection, key: str, group: Group) -> int | None:
+    """How many reports came while the group counted as fixed, by an issue that is open again."""
+    for start, end in filter(None, (each.was_closed for each in group.notes.values())):
+        # If another stayed open meanwhile, this one was more likely closed as a duplicate.
+        if db.execute(_OPEN_BEFORE, group=key, start=start).scalar_one() == 1:
+            return int(db.execute(_BETWEEN, group=key, start=start, end=end).scalar_one())
+    return None
+
+
 def _fix(db: RepositoryConnection, key: str, group: Group) -> dict[str, object]:
     """The columns for the latest fix, and for the sightings in versions that should hold it."""
     if not group.fixes:
-        return {"fixed_in": None, "regressions": None}
+        return {"fixed_in": None, "regressions": _while_closed(db, key, group)}
     fix = group.fixes[-1]
     seen = [(version, 1) for each in group.notes.values() for version in each.seen_in]
     seen += db.execute(_RELEASES, group=key, issue=fix.issue).all()

@@ -1,7 +1,7 @@
 """Indexed issues as people read them: by number, by group, or by how long they have waited."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from typing import Any
 
@@ -10,10 +10,12 @@ import sqlalchemy as sa
 from bot.crash.model import Crash
 from bot.store.activity import open_requests
 from bot.store.database import fetch
-from bot.store.index.entries import load_crash
+from bot.store.index.entries import load_crash, load_texts
 from bot.store.index.summaries import IS_FIX
-from bot.store.index.tables import issues, reports
+from bot.store.index.tables import REPORT_OF_ISSUE, issues, reports
+from bot.store.schema import issue_parameters, of_issue
 from bot.store.views.rankings import Group
+from bot.triage.thread import Thread
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,8 @@ class ListedIssue:
     kind: str | None
     top: str | None
     message: str | None
+    release: str | None
+    platform: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,16 +70,34 @@ class Browser:
 
     def last_fix(self, group: Group) -> ListedIssue | None:
         """The fix that a group has returned after."""
-        if not group.has_returned:
+        if not (group.has_returned and group.open_since):
             return None
         query = _ISSUES.filter_by(group_key=group.key)
         query = query.where(IS_FIX, issues.c.closed_at < group.open_since)
         return next(iter(self._issues(query.order_by(issues.c.closed_at.desc()).limit(1))), None)
 
-    def crash(self, number: int) -> Crash | None:
-        query = sa.select(reports.c.crash).filter_by(repository_id=self._repository_id)
-        rows = fetch(self._engine, query.filter_by(number=number))
-        return load_crash(rows[0].crash) if rows and rows[0].crash else None
+    def crashes(self, numbers: Iterable[int]) -> dict[int, Crash]:
+        query = sa.select(*reports.c["number", "crash"]).where(reports.c.number.in_(set(numbers)))
+        rows = fetch(self._engine, query.filter_by(repository_id=self._repository_id))
+        return {row.number: load_crash(row.crash) for row in rows if row.crash}
+
+    def as_opened(self, number: int) -> tuple[Thread, Crash | None] | None:
+        """An issue's title and first post, and its crash."""
+        query = sa.select(*issues.c["title", "created_at"], *reports.c["texts", "crash"])
+        query = query.join(reports, REPORT_OF_ISSUE).where(of_issue(issues))
+        for row in fetch(self._engine, query, issue_parameters(self._repository_id, number)):
+            body, source = load_texts(row.texts)
+            crash = replace(load_crash(row.crash), source=source) if row.crash else None
+            return Thread(number, row.title, body, created_at=row.created_at), crash
+        return None
+
+    def latest_crashes(self, limit: int) -> list[ListedIssue]:
+        query = _ISSUES.where(issues.c.kind.is_not(None))
+        return self._issues(query.order_by(issues.c.number.desc()).limit(limit))
+
+    def count_issues(self) -> int:
+        query = sa.select(sa.func.count()).where(issues.c.repository_id == self._repository_id)
+        return int(fetch(self._engine, query)[0][0])
 
     def count_waiting(self) -> int:
         query = sa.select(sa.func.count(open_requests.c.number.distinct()))
@@ -90,5 +112,5 @@ class Browser:
         return [Wait(number, since, sorted(keys.split("\n"))) for number, since, keys in rows]
 
     def _issues(self, query: sa.Select[Any]) -> list[ListedIssue]:
-        rows = fetch(self._engine, query.filter_by(repository_id=self._repository_id))
+        rows = fetch(self._engine, query.where(issues.c.repository_id == self._repository_id))
         return [ListedIssue(*row) for row in rows]

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from bot.store.database import fetch
 from bot.store.index.tables import issues
+from bot.store.views.facets import NO_FILTER, ReportFilter
 
 Edges = Sequence[datetime] | Sequence[int]
 """A histogram's edges, ascending. A bucket runs from one up to, and not including, the next."""
@@ -26,8 +27,11 @@ class Extent:
 
 
 class Trends:
-    def __init__(self, engine: sa.Engine, repository_id: int) -> None:
+    def __init__(
+        self, engine: sa.Engine, repository_id: int, only: ReportFilter = NO_FILTER
+    ) -> None:
         self._engine = engine
+        self._filter = only.conditions(repository_id)
         self._crashes = sa.and_(
             issues.c.repository_id == repository_id, issues.c.group_key.is_not(None)
         )
@@ -42,6 +46,8 @@ class Trends:
         return Extent(*row)
 
     def overall(self, edges: Edges) -> list[int]:
+        if self._filter:  # One pass, since each count would work the filter out anew.
+            return self._histograms(sa.literal(""), [""], edges)[""]
         column = _column(edges)
         counts = (
             sa.select(sa.func.count()).where(self._crashes, column >= start, column < end)
@@ -52,9 +58,14 @@ class Trends:
 
     def by_group(self, keys: Collection[str], edges: Edges) -> dict[str, list[int]]:
         # With no bounds on the date, the database reads these groups rather than all of that time.
+        return self._histograms(issues.c.group_key, keys, edges)
+
+    def _histograms(
+        self, key_column: sa.ColumnElement[str], keys: Collection[str], edges: Edges
+    ) -> dict[str, list[int]]:
         reports = (
-            sa.select(issues.c.group_key, _bucket(edges, -1, len(edges)).label("bucket"))
-            .where(self._crashes, issues.c.group_key.in_(keys))
+            sa.select(key_column.label("key"), _bucket(edges, -1, len(edges)).label("bucket"))
+            .where(self._crashes, key_column.in_(keys), *self._filter)
             .subquery()
         )
         counts = {key: [0] * (len(edges) - 1) for key in keys}

@@ -57,6 +57,8 @@ class Notes:
     """The last one. A close also holds the members of those since the last reopen."""
     seen_in: tuple[str, ...] = ()
     """The versions on which replies have shown the crash again."""
+    was_closed: tuple[datetime, datetime] | None = None
+    """From when until when it last stood closed as completed, if it has been reopened since."""
 
 
 @dataclass(frozen=True, slots=True)

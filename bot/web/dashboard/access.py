@@ -11,11 +11,13 @@ from datetime import timedelta
 from http import HTTPStatus
 from urllib.parse import quote
 
+import sqlalchemy as sa
 from flask import Blueprint, abort, g, redirect, render_template, request, url_for
 from flask import Response as FlaskResponse
 from werkzeug import Response
 
 from bot.store.sessions import Sessions
+from bot.web.admin import AdminToken
 from bot.web.dashboard.context import current_dashboard
 
 PREFIX = "/dashboard"
@@ -29,8 +31,7 @@ blueprint = Blueprint("access", __name__)
 def sign_in() -> Response | tuple[str, HTTPStatus]:
     token = current_dashboard().admin_token
     if request.method == "POST" and token.accepts(request.form.get("token", "")):
-        g.new_cookie = secrets.token_urlsafe()
-        _sessions().start(_session_key(g.new_cookie), LIFETIME.total_seconds())
+        start_session(current_dashboard().engine, token)
         return redirect(_destination(), HTTPStatus.SEE_OTHER)
     refused = request.method == "POST"
     page = render_template("dashboard/sign-in.html", refused=refused)
@@ -39,15 +40,21 @@ def sign_in() -> Response | tuple[str, HTTPStatus]:
 
 @blueprint.post("/sign-out")
 def sign_out() -> Response:
-    _sessions().end(_session_key(request.cookies.get(COOKIE, "")))
+    _sessions().end(_session_key(current_dashboard().admin_token, request.cookies.get(COOKIE, "")))
     g.new_cookie = secrets.token_urlsafe()
     return redirect(url_for(".sign_in"), HTTPStatus.SEE_OTHER)
+
+
+def start_session(engine: sa.Engine, token: AdminToken) -> None:
+    """Sign in the browser of this request, once `set_cookie` has seen the response."""
+    g.new_cookie = secrets.token_urlsafe()
+    Sessions(engine).start(_session_key(token, g.new_cookie), LIFETIME.total_seconds())
 
 
 def guard() -> Response | None:
     """Check the visitor and any form, before every page."""
     token, cookie = current_dashboard().admin_token, request.cookies.get(COOKIE, "")
-    g.signed_in = token.is_in_header() or _sessions().is_live(_session_key(cookie))
+    g.signed_in = token.is_in_header() or _sessions().is_live(_session_key(token, cookie))
     if request.endpoint != "dashboard.access.sign_in" and not g.signed_in:
         here = quote(request.path) + "?" + quote(request.query_string, safe="&=%+")
         wanted = None if request.method == "POST" else here.removesuffix("?")
@@ -83,10 +90,9 @@ def _sessions() -> Sessions:
     return Sessions(current_dashboard().engine)
 
 
-def _session_key(cookie: str) -> str:
+def _session_key(token: AdminToken, cookie: str) -> str:
     """The key stored for a cookie. It cannot sign anyone in, and a new admin token voids it."""
-    secret = current_dashboard().admin_token.digest
-    return hmac.new(secret, cookie.encode(errors="replace"), "sha256").hexdigest()
+    return hmac.new(token.digest, cookie.encode(errors="replace"), "sha256").hexdigest()
 
 
 def _destination() -> str:

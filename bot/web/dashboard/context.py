@@ -1,5 +1,6 @@
 """What a page is about: the running bot or replay, and one of its repositories."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -15,10 +16,16 @@ from bot.queue.jobs import Jobs
 from bot.reconcile.configs import stored_config
 from bot.store.repositories import Repositories
 from bot.store.views.browsing import Browser
-from bot.store.views.rankings import Rankings, Window
+from bot.store.views.facets import NO_FILTER, Facets, Release, ReportFilter
+from bot.store.views.rankings import Group, Rankings, Window
 from bot.store.views.trends import Extent, Trends
+from bot.store.workers import Workers
 from bot.triage.config import Config
+from bot.triage.state import Project
+from bot.triage.versions import Version
 from bot.web.admin import AdminToken
+from bot.web.dashboard import parser
+from bot.web.dashboard.charts import Axis, number_axis, time_axis
 from bot.web.dashboard.markdown import render_comment, render_line
 from bot.web.dashboard.parameters import MAX_ID
 
@@ -38,10 +45,21 @@ class Dashboard:
     """The website that holds the issues. A replay does not know it."""
     dry_run: bool = False
     replay_config: Config | None = None
+    workers: Workers | None = None
+    starts_in_dry_run: bool = False
 
     @property
     def is_replay(self) -> bool:
         return self.replay_config is not None
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """Crash groups by key, with what their trends are drawn from."""
+
+    groups: dict[str, Group]
+    axis: Axis | None
+    trends: dict[str, list[int]]
 
 
 def current_dashboard() -> Dashboard:
@@ -60,10 +78,29 @@ class RepositoryContext:
         self.repository = repository
         self.browser = Browser(self.dashboard.engine, repository_id)
         self.trends = Trends(self.dashboard.engine, repository_id)
+        self.facets = Facets(self.dashboard.engine, repository_id)
+        self.release: Release | None = None
+        self._filter = NO_FILTER
 
     @cached_property
     def config(self) -> Config:
         return self.dashboard.replay_config or stored_config(self.repository)
+
+    @property
+    def project(self) -> Project:
+        """The repository for a preview, in which every issue counts as new."""
+        return Project(self.config, self.repository.id, self.repository.name)
+
+    @property
+    def dry_run_reason(self) -> str | None:
+        """Why the bot writes nothing here, as the end of a sentence."""
+        if self.dashboard.dry_run:
+            return "the server runs with CRASHBOT_DRY_RUN"
+        if self.config.dry_run:
+            return "the repository's config says so"
+        if self.dashboard.starts_in_dry_run and not self.repository.is_live:
+            return "nobody has chosen “Go live” yet"
+        return None
 
     @cached_property
     def extent(self) -> Extent:
@@ -79,10 +116,29 @@ class RepositoryContext:
         """The time that the page counts back from: for a replay, that of its last crash."""
         return (self.dashboard.is_replay and self.extent.last_seen) or datetime.now(UTC)
 
+    def narrow(self, only: ReportFilter, release: Version | None) -> None:
+        """Count only these reports from here on, and tell which crashes are new in a release."""
+        self._filter, self.release = only, self.facets.release(release) if release else None
+        self.trends = Trends(self.dashboard.engine, self.repository.id, only)
+
     def rankings(self, since: datetime | None = None) -> Rankings:
-        return Rankings(
-            self.dashboard.engine, self.repository.id, Window(since, self.now - NEW_FOR)
-        )
+        window = Window(since, self.now - NEW_FOR, self._filter, self.release)
+        return Rankings(self.dashboard.engine, self.repository.id, window)
+
+    def axis(self, since: datetime | None = None) -> Axis | None:
+        """The axis of the trend charts, or None with no crash to chart."""
+        extent = self.extent
+        if extent.first_seen and extent.last_seen:
+            axis = time_axis(since or extent.first_seen, max(self.now, extent.last_seen))
+            return axis.starting_at(since) if since else axis
+        return number_axis(extent.first, extent.latest) if extent.first and extent.latest else None
+
+    def listing(self, keys: Sequence[str]) -> Listing:
+        return self.with_trends(self.rankings().describe(keys), self.axis())
+
+    def with_trends(self, groups: Sequence[Group], axis: Axis | None) -> Listing:
+        by_key = {group.key: group for group in groups}
+        return Listing(by_key, axis, self.trends.by_group(by_key, axis.edges) if axis else {})
 
     def url(self, endpoint: str, **values: Any) -> str:
         return url_for(f"dashboard.{endpoint}", repository_id=self.repository.id, **values)
@@ -98,6 +154,7 @@ class RepositoryContext:
         return render_line(markdown, self._reference_url)
 
     def render(self, template: str, **values: object) -> str:
+        parser.warm_up()  # Each of these pages has the search box.
         return render_template(
             f"dashboard/{template}.html",
             repo=self,
@@ -106,5 +163,5 @@ class RepositoryContext:
         )
 
     def _reference_url(self, number: int) -> str:
-        """Where `#number` leads: to the issue or, in a replay, to its crash."""
-        return self.github_url(number) or self.url("crashes.group", number=number)
+        """Where `#number` leads: to the issue or, in a replay, to its page here."""
+        return self.github_url(number) or self.url("issues.issue", number=number)

@@ -1,6 +1,5 @@
-"""The repositories, each one's top crashes, search, and a page for each crash group."""
+"""The repositories, each one's top crashes, and a page for each crash group."""
 
-from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 from functools import partial
 from http import HTTPStatus
@@ -11,14 +10,18 @@ from werkzeug import Response
 from bot.crash.model import Crash
 from bot.store.repositories import Repositories
 from bot.store.views.browsing import ListedIssue
+from bot.store.views.facets import ReportFilter
 from bot.store.views.rankings import Group, View, crashes_by_repository
-from bot.web.dashboard.charts import Axis, number_axis, scale_top, time_axis
+from bot.triage.versions import Version, parse_version
+from bot.web.dashboard.charts import scale_top
 from bot.web.dashboard.context import ROUTE, RepositoryContext, current_dashboard
 from bot.web.dashboard.parameters import MAX_NUMBER, choice, paged, whole_number
 from bot.web.dashboard.stacks import MAX_FRAMES, compare_facts, compare_stacks
+from bot.web.dashboard.story import story_of
 
 PERIODS = {"all": "All time", "365": "Year", "90": "90 days", "30": "30 days"}
-MAX_QUERY = 300
+MAX_VERSIONS = 200
+"""How many of the newest versions the filter offers. Its address takes any."""
 
 blueprint = Blueprint("crashes", __name__)
 blueprint.add_app_template_filter(scale_top)
@@ -40,40 +43,29 @@ def overview(repository_id: int) -> str:
     repo = RepositoryContext(repository_id)
     period, view = choice("days", PERIODS), View(choice("show", list(View)))
     since = None if period == "all" else _midnight(repo.now - timedelta(days=int(period) - 1))
-    rankings, axis = repo.rankings(since), _axis(repo, since)
+    facets, version = repo.facets, _version()
+    spellings = facets.versions.get(version, [version.text]) if version else ()
+    owner, label = (request.args.get(name, "").strip() for name in ("owner", "label"))
+    repo.narrow(ReportFilter(spellings, owner, label), version or facets.latest_release())
+    rankings, axis = repo.rankings(since), repo.axis(since)
     page = paged(partial(rankings.top, view))
     return repo.render(
         "overview",
         periods=PERIODS,
         period=period,
         view=view,
+        filters={
+            "version": (version and version.text, [*map(str, facets.versions)][:MAX_VERSIONS]),
+            "owner": (owner, facets.owners),
+            "label": (label, facets.labels),
+        },
+        is_filtered=bool(version or owner or label),
         totals=rankings.totals(),
         axis=axis,
         counts=repo.trends.overall(axis.edges) if axis else None,
         page=page,
-        examples=repo.browser.issues(group.first for group in page.rows),
-        trends=_trends(repo, page.rows, axis),
-    )
-
-
-@blueprint.get(f"{ROUTE}/search")
-def search(repository_id: int) -> Response | str:
-    repo, query = RepositoryContext(repository_id), request.args.get("q", "").strip()
-    if not query:
-        return redirect(repo.url("crashes.overview"))
-    if len(query) > MAX_QUERY:
-        abort(HTTPStatus.BAD_REQUEST, f"A search may have at most {MAX_QUERY} characters.")
-    rankings, axis = repo.rankings(), _axis(repo)
-    page = paged(partial(rankings.search, query))
-    groups = rankings.describe([hit.key for hit in page.rows])
-    return repo.render(
-        "search",
-        query=query,
-        page=page,
-        groups={group.key: group for group in groups},
-        examples=repo.browser.issues(hit.number for hit in page.rows),
-        axis=axis,
-        trends=_trends(repo, groups, axis),
+        examples=repo.browser.issues(n for g in page.rows for n in (g.original, g.first)),
+        listing=repo.with_trends(page.rows, axis),
     )
 
 
@@ -86,19 +78,17 @@ def group(repository_id: int, number: int) -> str:
     if not groups:
         abort(HTTPStatus.NOT_FOUND, f"Issue #{number} has just changed. Reload the page.")
     found = groups[0]
-    axis = _axis(repo, found.first_seen and _midnight(found.first_seen))
-    other = whole_number("with") or (found.first if number == found.latest else found.latest)
-    sides = [(issue, crash), *([_report(repo, other)] if other != number else [])]
+    axis = repo.axis(found.first_seen and _midnight(found.first_seen))
+    sides = [(issue, crash) if n == number else _report(repo, n) for n in _sides(found, number)]
     compared = [crash for _, crash in sides]
     show_skipped = choice("frames", ["meaningful", "all"]) == "all"
     return repo.render(
         "group",
         group=found,
-        issue=issue,
         crash=crash,
-        fix=repo.browser.last_fix(found),
+        story=story_of(repo, found, number),
         axis=axis,
-        counts=_trends(repo, groups, axis).get(found.key),
+        counts=repo.with_trends(groups, axis).trends.get(found.key),
         sides=[issue for issue, _ in sides],
         facts=compare_facts(compared),
         stacks=compare_stacks(compared, show_skipped=show_skipped),
@@ -108,25 +98,25 @@ def group(repository_id: int, number: int) -> str:
     )
 
 
+def _version() -> Version | None:
+    text = request.args.get("version", "").strip()
+    if text and parse_version(text) is None:
+        abort(HTTPStatus.BAD_REQUEST, "“version” must be a version, such as 4.2.1.")
+    return parse_version(text)
+
+
+def _sides(found: Group, number: int) -> list[int]:
+    """The reports to compare: as chosen, or else this one and the far end of its group."""
+    left = whole_number("left") or number
+    right = whole_number("with") or (found.first if left == found.latest else found.latest)
+    return list(dict.fromkeys([left, right]))
+
+
 def _report(repo: RepositoryContext, number: int) -> tuple[ListedIssue, Crash]:
-    issue, crash = repo.browser.issues([number]).get(number), repo.browser.crash(number)
-    if issue is None or crash is None:
+    issues, crashes = repo.browser.issues([number]), repo.browser.crashes([number])
+    if number not in issues or number not in crashes:
         abort(HTTPStatus.NOT_FOUND, f"No crash is known for issue #{number} of this repository.")
-    return issue, crash
-
-
-def _axis(repo: RepositoryContext, since: datetime | None = None) -> Axis | None:
-    extent = repo.extent
-    if extent.first_seen and extent.last_seen:
-        axis = time_axis(since or extent.first_seen, max(repo.now, extent.last_seen))
-        return axis.starting_at(since) if since else axis
-    return number_axis(extent.first, extent.latest) if extent.first and extent.latest else None
-
-
-def _trends(
-    repo: RepositoryContext, groups: Sequence[Group], axis: Axis | None
-) -> dict[str, list[int]]:
-    return repo.trends.by_group([group.key for group in groups], axis.edges) if axis else {}
+    return issues[number], crashes[number]
 
 
 def _midnight(moment: datetime) -> datetime:

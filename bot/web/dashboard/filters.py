@@ -1,16 +1,18 @@
 """The filters that the dashboard's templates use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from markupsafe import Markup, escape
 
 from bot.crash.patterns import Pattern
+from bot.crash.patterns import escape as literal
 from bot.triage.comment import escape as escaping
 from bot.triage.comment import wording
 
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600))
 _SEPARATOR = Pattern(r"::|[./]")
+_CONTEXT = 80
 _CAUSES = {"catch-up": "catching up", "requeue": "an older issue matched"}
 
 
@@ -41,6 +43,18 @@ def symbol(name: str) -> Markup:
     return Markup(_SEPARATOR.sub(lambda separator: f"{separator[0]}<wbr>", str(escape(clip(name)))))
 
 
+def highlight(text: str, terms: Sequence[str]) -> Markup:
+    """A reporter's text with each of the terms marked, from shortly before the first."""
+    line, pattern = escaping.printable(text), Pattern(f"(?i){'|'.join(map(literal, terms))}")
+    start = max(0, pattern.find(line) - _CONTEXT)
+    line = ("…" if start else "") + clip(line[start:])
+    parts, end = [], 0
+    for found in pattern.finditer(line):
+        parts += [escape(line[end : found.start()]), Markup("<mark>{}</mark>").format(found[0])]
+        end = found.end()
+    return Markup().join([*parts, line[end:]])
+
+
 def cause(key: str) -> str:
     """A job's cause in words: `issue_comment.created` becomes `comment created`."""
     event = key.replace("issue_comment.", "comment ").replace("issues.", "issue ")
@@ -55,6 +69,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "counted": counted,
     "day": day,
     "headline": wording.headline,
+    "highlight": highlight,
     "markdown_text": escaping.text,
     "symbol": symbol,
     "thousands": "{:,}".format,

@@ -23,13 +23,13 @@ class ListPage(Generic[T]):
     has_next: bool
 
 
-def paged(fetch: Callable[..., Sequence[T]]) -> ListPage[T]:
+def paged(fetch: Callable[..., Sequence[T]], size: int = PAGE_SIZE) -> ListPage[T]:
     """The page that the request asks for. `fetch` takes an `offset` and a `limit`."""
     number = whole_number("page", _MAX_PAGE) or 1
-    rows = fetch(offset=(number - 1) * PAGE_SIZE, limit=PAGE_SIZE + 1)
+    rows = fetch(offset=(number - 1) * size, limit=size + 1)
     if number > 1 and not rows:
         abort(HTTPStatus.NOT_FOUND, "The list is not that long.")
-    return ListPage(rows[:PAGE_SIZE], number, has_next=len(rows) > PAGE_SIZE)
+    return ListPage(rows[:size], number, has_next=len(rows) > size)
 
 
 def whole_number(name: str, most: int = MAX_NUMBER) -> int | None:

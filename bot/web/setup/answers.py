@@ -2,8 +2,9 @@
 
 import ipaddress
 import re
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, field_validator
 from yarl import URL
 
 from bot.settings import GITHUB_COM, github_url_of
@@ -21,6 +22,7 @@ class Answers(BaseModel):
     webhook_url: str = ""
     organization: str = ""
     """The owner of the repositories, or empty for the personal account."""
+    dry_run: Annotated[bool, BeforeValidator(lambda ticked: ticked in {"on", "True"})] = False
 
     @field_validator("github_url")
     @classmethod

@@ -38,7 +38,8 @@ EVENTS = ("issues", "issue_comment", "repository", "installation_target")
 """The events to subscribe to. The others about installations need no subscription."""
 
 
-def manifest(answers: Answers, redirect_url: str) -> str:
+def manifest(answers: Answers, redirect_url: str, setup_url: str) -> str:
+    """GitHub sends the browser to the first once it is registered, the second once installed."""
     # Names are unique across a server. GitHub's page lets the owner choose another.
     name = f"{answers.organization} crashbot" if answers.organization else "crashbot"
     return json.dumps(
@@ -48,6 +49,7 @@ def manifest(answers: Answers, redirect_url: str) -> str:
             "url": str(URL(answers.github_url) / answers.organization),
             "hook_attributes": {"url": answers.webhook_url},
             "redirect_url": redirect_url,
+            "setup_url": setup_url,
             "public": False,
             "default_permissions": {each.name: each.level for each in PERMISSIONS},
             "default_events": EVENTS,
@@ -80,13 +82,14 @@ def check_writable(path: Path) -> None:
         ) from None
 
 
-def store_credentials(app: Any, api_url: str, path: Path) -> None:
+def store_credentials(app: Any, api_url: str, path: Path, **settings: object) -> None:
     """Write the credentials file atomically, and at no moment readable by anyone but its owner."""
     credentials = {
         "app_id": str(app["id"]),
         "private_key": app["pem"],
         "webhook_secret": app["webhook_secret"],
         "github_api_url": api_url,
+        **settings,
     }
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:

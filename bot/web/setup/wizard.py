@@ -6,7 +6,9 @@ import socket
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
+from urllib.parse import urljoin
 
 from flask import (
     Flask,
@@ -20,16 +22,21 @@ from flask import (
     url_for,
 )
 from pydantic import ValidationError
+from sqlalchemy.exc import SQLAlchemyError
 from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from bot.github.errors import GitHubError
 from bot.settings import Settings, api_url_of, github_url_of
+from bot.store.database import DatabaseError, open_database
+from bot.web.admin import AdminToken
+from bot.web.dashboard import access
 from bot.web.pages import page_app, protect
 from bot.web.setup import registration
 from bot.web.setup.answers import Answers
 
+STATUS_PAGE = f"{access.PREFIX}/status"
 LINGER_SECONDS = 1.0
 """The time that the browser gets to fetch the last page and its stylesheet."""
 
@@ -67,8 +74,8 @@ class Wizard:
         self._port = port
         self._lock = threading.Lock()
         self._token_is_used = False
-        self._api_urls: dict[str, str] = {}
-        """Each attempt's API, by the `state` sent to GitHub, which a forger cannot know."""
+        self._attempts: dict[str, tuple[str, Answers]] = {}
+        """Each attempt's API and answers, by its `state`, which a forger cannot know."""
         self._apps: dict[str, Any] = {}
         """The Apps fetched, by code. A code works once, but storing may need a second try."""
         # The variable outranks the stored file, so the form must not offer another server.
@@ -84,6 +91,7 @@ class Wizard:
         app.config.update(SESSION_COOKIE_SAMESITE="Lax")
         app.before_request(self._admit)
         app.after_request(lambda response: protect(response, g.get("form_action", "'self'")))
+        app.after_request(access.set_cookie)
         app.register_error_handler(404, _not_set_up)
         app.add_url_rule("/setup", "form", self._form)
         app.add_url_rule("/setup", "review", self._review, methods=["POST"])
@@ -125,32 +133,53 @@ class Wizard:
             return self._form(errors), 422
         state = secrets.token_urlsafe(24)
         fixed = self._settings.github_api_url if self._github_is_fixed else None
-        self._api_urls[state] = fixed or api_url_of(answers.github_url)
+        self._attempts[state] = fixed or api_url_of(answers.github_url), answers
         g.form_action = answers.github_url
         page = render_template(
             "setup/review.html",
             answers=answers,
             permissions=registration.PERMISSIONS,
-            manifest=registration.manifest(answers, url_for("registered", _external=True)),
+            manifest=registration.manifest(
+                answers, url_for("registered", _external=True), urljoin(request.url, STATUS_PAGE)
+            ),
             registration_url=registration.registration_url(answers, state=state),
         )
         return page, 200
 
     def _registered(self) -> str:
-        code, api_url = request.args.get("code"), self._api_urls.get(request.args.get("state", ""))
-        if not (code and api_url):
+        code, attempt = request.args.get("code"), self._attempts.get(request.args.get("state", ""))
+        if not (code and attempt):
             advice = "This answer from GitHub belongs to no registration that was started here."
             abort(_problem(400, "Nothing was stored", advice))
-        path = self._settings.credentials_file.absolute()
+        (api_url, answers), path = attempt, self._settings.credentials_file.absolute()
+        admin_token = self._settings.admin_token or secrets.token_hex(24)
+        stored = {} if self._settings.admin_token else {"admin_token": admin_token}
         with self._lock:
             app = self._fetch_app(api_url, code)
             try:
-                registration.store_credentials(app, api_url, path)
+                registration.store_credentials(
+                    app, api_url, path, start_in_dry_run=answers.dry_run, **stored
+                )
             except OSError as error:
                 advice = f"Cannot write {path}: {error.strerror}. Put that right, then try again."
                 abort(_problem(500, "The key is not stored yet", advice, can_retry=True))
+            self._sign_in(admin_token)
             self.finished.set()
-        return render_template("setup/done.html", app=app, credentials_file=path)
+        return render_template(
+            "setup/done.html",
+            app=app,
+            credentials_file=path,
+            dry_run=answers.dry_run,
+            stores_token=bool(stored),
+            status_page=STATUS_PAGE,
+        )
+
+    def _sign_in(self, admin_token: str) -> None:
+        """Sign this browser in to the dashboard. The server reports a database that fails."""
+        with suppress(DatabaseError, SQLAlchemyError):
+            engine = open_database(self._settings.database_url)
+            access.start_session(engine, AdminToken(admin_token))
+            engine.dispose()
 
     def _fetch_app(self, api_url: str, code: str) -> Any:
         if code not in self._apps:

@@ -1,0 +1,120 @@
+"""The versions, owners and labels of a repository's crash reports, and filtering by them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import sqlalchemy as sa
+
+from bot.store.database import fetch
+from bot.store.index.tables import issues
+from bot.store.tags import Tag, tags
+from bot.triage.versions import Version, parse_version
+
+MIN_REPORTS = 2
+"""A version that fewer reports name may be a slip, so it is not taken for the latest release."""
+_CANDIDATES = 20
+
+_LABELS = (Tag.LABEL, Tag.OWN_LABEL)
+
+
+@dataclass(frozen=True, slots=True)
+class ReportFilter:
+    """Which reports to count. Each part that is given must hold."""
+
+    versions: Collection[str] = ()
+    """The spellings of one version."""
+    owner: str = ""
+    label: str = ""
+
+    def conditions(self, repository_id: int) -> list[sa.ColumnElement[bool]]:
+        """Conditions on the table `issues`. There are none for an empty filter."""
+        found: list[sa.ColumnElement[bool]] = []
+        if self.versions:
+            found.append(issues.c.release.in_(self.versions))
+        for kinds, value in (([Tag.OWNER], self.owner), (_LABELS, self.label)):
+            if value:
+                tagged = sa.select(tags.c.number).filter_by(
+                    repository_id=repository_id, value=value
+                )
+                # With `+ 0`, SQLite reads a narrow index rather than each issue's whole row.
+                found.append((issues.c.number + 0).in_(tagged.where(tags.c.kind.in_(kinds))))
+        return found
+
+
+NO_FILTER = ReportFilter()
+
+
+@dataclass(frozen=True, slots=True)
+class Release:
+    """A version, as the test for crashes that are new in it needs it."""
+
+    version: Version
+    spellings: Collection[str]
+    """Its own, and those of its pre-releases."""
+    later: Collection[str]
+    first_report: int
+
+
+class Facets:
+    def __init__(self, engine: sa.Engine, repository_id: int) -> None:
+        self._engine = engine
+        self._its_issues = issues.c.repository_id == repository_id
+        self._its_tags = tags.c.repository_id == repository_id
+
+    @cached_property
+    def versions(self) -> dict[Version, list[str]]:
+        """Each version that a report names, newest first, with the ways that it is spelled."""
+        found: dict[Version, list[str]] = {}
+        for text in self._distinct(issues.c.release, self._its_issues):
+            if version := parse_version(text):
+                found.setdefault(version, []).append(text)
+        return dict(sorted(found.items(), reverse=True))
+
+    @cached_property
+    def owners(self) -> list[str]:
+        return self._values([Tag.OWNER])
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return self._values(_LABELS)
+
+    def latest_release(self) -> Version | None:
+        """The highest version that several reports name, and a final release if there is one."""
+        candidates = sorted(self.versions, key=lambda each: each.is_prerelease)[:_CANDIDATES]
+        for version in candidates:
+            named = sa.select(issues.c.number).where(*self._naming(self.versions[version]))
+            if len(fetch(self._engine, named.limit(MIN_REPORTS))) == MIN_REPORTS:
+                return version
+        return next(iter(candidates), None)
+
+    def release(self, version: Version) -> Release:
+        own: list[str] = []
+        later: list[str] = []
+        for other, spellings in self.versions.items():
+            if other > version:
+                later += spellings
+            elif other == version or (other.is_prerelease and _numbers(other) == _numbers(version)):
+                own += spellings
+        # With `+ 0`, the database reads these versions rather than all issues from the first on.
+        first = sa.select(sa.func.min(issues.c.number + 0)).where(*self._naming(own))
+        return Release(version, own, later, fetch(self._engine, first)[0][0] or 0)
+
+    def _naming(self, spellings: Collection[str]) -> list[sa.ColumnElement[bool]]:
+        return [self._its_issues, issues.c.release.in_(spellings)]
+
+    def _values(self, kinds: Sequence[Tag]) -> list[str]:
+        lists = (self._distinct(tags.c.value, self._its_tags, tags.c.kind == k) for k in kinds)
+        return sorted(set().union(*lists), key=str.casefold)
+
+    def _distinct(self, column: sa.ColumnElement[str], *where: sa.ColumnElement[bool]) -> list[str]:
+        """A column's values, by hopping along its index: DISTINCT would read every row."""
+        least = sa.select(sa.func.min(column)).where(*where)
+        hops = sa.select(least.scalar_subquery().label("found")).cte(recursive=True)
+        following = least.where(column > hops.c.found).correlate(hops).scalar_subquery()
+        hops = hops.union_all(sa.select(following).where(hops.c.found.is_not(None)))
+        return [row.found for row in fetch(self._engine, sa.select(hops)) if row.found]
+
+
+def _numbers(version: Version) -> tuple[int, ...]:
+    return (*version.release, 0, 0, 0, 0)[:5]

@@ -1,0 +1,118 @@
+"""Build a run's `Explanation` from its three values. It decides nothing."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from bot.crash.model import Crash
+from bot.triage.changes import Changes
+from bot.triage.commands.catalogue import HANDLERS
+from bot.triage.commands.syntax import MAX_COMMANDS, Command
+from bot.triage.comment import wording
+from bot.triage.comment.escape import code, shorten, text
+from bot.triage.comment.sections import MAX_MATCHES
+from bot.triage.explanation.model import Explanation, Given, Reasoned
+from bot.triage.explanation.outcome import next_steps, silence
+from bot.triage.findings import Verdict
+from bot.triage.requests import Request, State, catalogue
+from bot.triage.state import CommandComment, Facts, IssueState
+
+MAX_SKIPPED = 40
+MAX_LISTED = 30
+"""The most uploads, and the most commands. Anyone can add more."""
+
+
+def explain(
+    state: IssueState, facts: Facts, changes: Changes, *, finished: bool = True
+) -> Explanation:
+    """`finished` says whether all of the run's writes were made."""
+    crash, assessment = facts.crash, changes.assessment
+    reason, blamed = silence(state, facts, changes), crash.top_frame if crash else None
+    inner = takewhile(lambda frame: frame is not blamed, crash.frames if crash else ())
+    commands = [given for each in state.commands for given in _given(each, state, facts)]
+    return Explanation(
+        silence=reason or "",
+        dry_run=changes.dry_run,
+        was_cut_short=not finished,
+        read=tuple(_read(state, facts)),
+        headline=wording.headline(crash) if crash else "",
+        blamed=blamed,
+        skipped=tuple(inner)[:MAX_SKIPPED],
+        links=tuple(_links(state, facts, changes)),
+        labels=tuple(Reasoned(label.name, label.reason) for label in assessment.labels),
+        requests=tuple(_request(each, state, crash) for each in facts.requests),
+        commands=tuple(commands[-MAX_LISTED:]),
+        next_steps=tuple(next_steps(state, facts, changes)),
+    )
+
+
+def _read(state: IssueState, facts: Facts) -> Iterator[Reasoned]:
+    thread, replies = state.thread, len(state.thread.replies)
+    origin = facts.crash.facts if facts.crash else {}
+    yield Reasoned("The title and first post", f"{len(thread.body):,} characters")
+    if replies:
+        author = f"the trace is from {code(origin['author'])}" if "author" in origin else ""
+        yield Reasoned(f"{replies:,} {'reply' if replies == 1 else 'replies'}", author)
+    for file in facts.attachments[:MAX_LISTED]:
+        name = shorten(file.name, 100)
+        if file.problem:
+            yield Reasoned(name, text(file.problem), "not read")
+        elif file.name == origin.get("attachment"):
+            yield Reasoned(name, "the trace is from here")
+        else:
+            holds = "a memory dump" if file.is_dump else "a trace" if file.crash else "no trace"
+            yield Reasoned(name, f"it holds {holds}")
+
+
+def _links(state: IssueState, facts: Facts, changes: Changes) -> Iterator[Reasoned]:
+    if original := facts.duplicate_of(state):
+        yield Reasoned(str(original), "a person marked this issue as its duplicate", "original")
+    for match in changes.assessment.matches[:MAX_MATCHES]:
+        if match.number == original:
+            continue
+        # An edit of an issue that is not linked revisits nobody, so nothing of it is quoted.
+        if match.verdict is Verdict.WEAK or original:
+            reason = "it has an original" if original else "too little is the same to link it"
+            yield Reasoned(str(match.number), reason, "not linked")
+        else:
+            yield Reasoned(str(match.number), text(match.reason), match.verdict.value)
+    for number in sorted(facts.review.decisions.not_duplicates)[:MAX_LISTED]:
+        yield Reasoned(str(number), "a person said that it is another crash", "not linked")
+
+
+def _request(request: Request, state: IssueState, crash: Crash | None) -> Reasoned:
+    if request.state is State.OPEN:
+        reason = "a person asked for it" if request.asked_at else _why_needed(request, state, crash)
+    else:
+        reason = request.evidence or "a person closed the request"
+    return Reasoned(request.title, reason, request.state.value)
+
+
+def _why_needed(request: Request, state: IssueState, crash: Crash | None) -> str:
+    item = catalogue(state.project.config).get(request.key)
+    found = (when.evidence(crash) for when in item.when) if item and crash else ()
+    evidence = ", ".join(f"{text(k)} {code(v, 60)}" for k, v in next(filter(None, found), ()))
+    return (
+        f"the thread lacks it, and the crash has {evidence}" if evidence else "the thread lacks it"
+    )
+
+
+def _given(found: CommandComment, state: IssueState, facts: Facts) -> Iterator[Given]:
+    comment, review = found.comment, facts.review
+    receipts = (*review.done, *(each.receipt for each in review.pending))
+    receipt = next((each for each in receipts if each.comment_id == comment.id), None)
+    ran = {command.name for command in receipt.accepted} if receipt else set()
+    for line in found.lines[:MAX_COMMANDS]:
+        if not isinstance(line, Command):
+            continue
+        if line.name in ran:
+            reason = ""
+        elif receipt is None:
+            reason = "it is too old, or commands are switched off"
+        elif receipt.role < HANDLERS[line.name].role:
+            reason = "its author lacks the role"
+        else:
+            reason = "it was refused; the bot's reply says why"
+        spelled = f"{state.project.config.commands.spell(line.name)} {line.argument}"
+        yield Given(
+            comment.author.login, comment.created_at, shorten(spelled, 200), not reason, reason
+        )

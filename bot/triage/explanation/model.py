@@ -1,0 +1,50 @@
+"""`Explanation` and its parts. They are stored: add a key with a default, and rename none."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.crash.model import Frame
+
+
+@dataclass(frozen=True, slots=True)
+class Reasoned:
+    """A link, a label, a request or a text that was read, with what the bot made of it."""
+
+    subject: str
+    """Plain text."""
+    reason: str
+    """Inert Markdown."""
+    state: str = ""
+    """A word, such as a link's verdict or a request's state."""
+
+
+@dataclass(frozen=True, slots=True)
+class Given:
+    """A command that someone gave."""
+
+    login: str
+    at: datetime
+    command: str
+    ran: bool
+    reason: str = ""
+    """Why it did not run, in plain text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Explanation:
+    silence: str = ""
+    """Why the bot has no comment on the issue; empty if it has. Inert Markdown."""
+    dry_run: bool = False
+    was_cut_short: bool = False
+    """Whether a write failed, so that the issue may not look as this says."""
+    read: tuple[Reasoned, ...] = ()
+    headline: str = ""
+    blamed: Frame | None = None
+    skipped: tuple[Frame, ...] = ()
+    """The frames further in than the blamed one."""
+    links: tuple[Reasoned, ...] = ()
+    """The subject of each is an issue's number."""
+    labels: tuple[Reasoned, ...] = ()
+    requests: tuple[Reasoned, ...] = ()
+    commands: tuple[Given, ...] = ()
+    next_steps: tuple[str, ...] = ()
