@@ -14,6 +14,7 @@ from bot.sandbox.faults import Faults
 from bot.sandbox.limits import RateLimits
 from bot.sandbox.model import App, Permissions, Repository, Token, Upload, now
 from bot.sandbox.owner import Owner
+from bot.sandbox.releases import Asset, Release
 from bot.sandbox.site import Site, upload_path
 from bot.sandbox.webhooks import Webhooks
 from bot.sandbox.world import PERMISSIONS, World
@@ -97,6 +98,19 @@ class Sandbox:
         upload_id = self.world.next_id()
         self.world.uploads[upload_id] = Upload(repository, content)
         return self.url + upload_path(upload_id, name)
+
+    def publish(
+        self, repository: Repository, tag: str, *, commit: str = "0" * 40, draft: bool = False
+    ) -> Release:
+        """Make a release. Neither it nor its assets send a webhook."""
+        release = Release(self.world.next_id(), repository, tag, commit, now(), draft)
+        self.world.releases.append(release)
+        return release
+
+    def add_asset(self, release: Release, name: str, content: bytes) -> None:
+        asset = Asset(self.world.next_id(), name, content, now())
+        self.world.uploads[asset.id] = Upload(release.repository, content)
+        release.assets.append(asset)
 
     def _run(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:

@@ -21,7 +21,6 @@ class Site:
 
     def __init__(self, world: World) -> None:
         self._world = world
-        self._signature = secrets.token_hex(8)
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -51,10 +50,13 @@ class Site:
         # A private repository's files need a browser's session; no token will do.
         if upload is None or upload.repository.private:
             raise web.HTTPNotFound
-        raise web.HTTPFound(f"/storage/{request.match_info['id']}?signature={self._signature}")
+        raise web.HTTPFound(self._world.storage_url(int(request.match_info["id"])))
 
     async def _download(self, request: web.Request) -> web.Response:
-        if request.query.get("signature") != self._signature or "Authorization" in request.headers:
+        if (
+            request.query.get("signature") != self._world.signature
+            or "Authorization" in request.headers
+        ):
             raise web.HTTPForbidden
         return web.Response(body=self._world.uploads[int(request.match_info["id"])].content)
 

@@ -9,6 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from bot.sandbox.model import Account, App, Installation, Json, Repository, Token, Upload
 from bot.sandbox.payloads import Payloads
+from bot.sandbox.releases import Release
 from bot.sandbox.webhooks import Webhooks
 
 PERMISSIONS = {"issues": "write", "contents": "read", "metadata": "read"}
@@ -40,6 +41,9 @@ class World:
         self.installations: dict[int, Installation] = {}
         self.tokens: dict[str, Token] = {}
         self.uploads: dict[int, Upload] = {}
+        self.signature = secrets.token_hex(8)
+        self.releases: list[Release] = []
+        """Those of all repositories, oldest first."""
         self.unclaimed_apps: dict[str, App] = {}
         """Apps registered from a manifest, by the code that fetches their credentials."""
         self.paging_depth = 10_000
@@ -53,6 +57,10 @@ class World:
             events=list(EVENTS),
             webhook_secret=secrets.token_hex(20),
         )
+
+    def storage_url(self, upload_id: int) -> str:
+        """Where an upload's contents are, for whoever is sent there."""
+        return f"/storage/{upload_id}?signature={self.signature}"
 
     def next_id(self) -> int:
         return next(self._ids)

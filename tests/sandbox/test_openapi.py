@@ -64,6 +64,7 @@ def parameters(sandbox, repository, issue):
     maintainer.react(issue, "+1")
     maintainer.react(comment, "+1")
     repository.files["README.md"] = b"Hello"
+    sandbox.add_asset(sandbox.publish(repository, "v1.0"), "symbols.zip", b"PK")
     sandbox.app.webhook_url = f"{sandbox.url}/no-receiver"
     maintainer.comment(issue, "This one is announced")
     sandbox.webhooks.wait()

@@ -12,7 +12,7 @@ from typing import Any
 
 from aiohttp import web
 
-from bot.sandbox.api import access, apps, comments, graphql, issues, labels, repositories
+from bot.sandbox.api import access, apps, comments, graphql, issues, labels, releases, repositories
 from bot.sandbox.api.call import Call, Reply, Route
 from bot.sandbox.faults import Faults
 from bot.sandbox.limits import RateLimits
@@ -21,7 +21,14 @@ from bot.sandbox.payloads import API_PREFIX
 from bot.sandbox.refusals import Refusal, not_found
 from bot.sandbox.world import World
 
-ROUTES = (*apps.ROUTES, *repositories.ROUTES, *issues.ROUTES, *comments.ROUTES, *labels.ROUTES)
+ROUTES = (
+    *apps.ROUTES,
+    *repositories.ROUTES,
+    *issues.ROUTES,
+    *comments.ROUTES,
+    *labels.ROUTES,
+    *releases.ROUTES,
+)
 _REPOSITORY_PATHS = ("/repos/{owner}/{name}", "/repositories/{repository_id}")
 
 
@@ -54,7 +61,7 @@ class Gateway:
         self._limits = limits
 
     def routes(self) -> Iterator[web.RouteDef]:
-        for route in (*ROUTES, *repositories.PARTIAL_ROUTES):
+        for route in (*ROUTES, *repositories.PARTIAL_ROUTES, *releases.PARTIAL_ROUTES):
             paths = {route.path.replace("{repository}", each) for each in _REPOSITORY_PATHS}
             for path in paths:
                 path = re.sub(r"\{(number|\w*id)\}", r"{\1:[0-9]+}", path)
