@@ -20,7 +20,7 @@ lint: dev
 # Needs uv.
 lock:
 	uv pip compile -q --universal --python-version 3.11 --custom-compile-command "make lock" \
-		--extra test pyproject.toml -o requirements.txt
+		--extra symbols --extra test pyproject.toml -o requirements.txt
 	uv pip compile -q --universal --python-version 3.11 --custom-compile-command "make lock" \
 		--extra dev -c requirements.txt pyproject.toml -o requirements-dev.txt
 

@@ -38,9 +38,11 @@ class ChildExecutor(ThreadPoolExecutor):
     While a slow call holds it up, more are started, up to `children` in all.
     """
 
-    def __init__(self, children: int, *, time_limit: float = TIME_LIMIT) -> None:
+    def __init__(
+        self, children: int, *, time_limit: float = TIME_LIMIT, name: str = "the parser"
+    ) -> None:
         super().__init__(children, thread_name_prefix="parser")
-        self._time_limit = time_limit
+        self._time_limit, self._name = time_limit, name
         self._children: WeakSet[_Child] = WeakSet()
         self._idle: Queue[_Child | None] = Queue(maxsize=1)
         self._idle.put(None)  # The first call starts the child.
@@ -60,7 +62,7 @@ class ChildExecutor(ThreadPoolExecutor):
     def _call(self, call: Callable[[], T]) -> T:
         child = self._borrow()
         try:
-            return child.run(call, self._time_limit)
+            return child.run(call, self._time_limit, self._name)
         finally:
             try:
                 self._idle.put_nowait(child)
@@ -98,7 +100,7 @@ class _Child:
             start_new_session=True,
         )
 
-    def run(self, call: Callable[[], T], time_limit: float) -> T:
+    def run(self, call: Callable[[], T], time_limit: float, name: str) -> T:
         assert self.process.stdin is not None
         assert self.process.stdout is not None
         result: T
@@ -112,12 +114,12 @@ class _Child:
         except (EOFError, OSError, pickle.UnpicklingError):
             self.end()
             if time.monotonic() - started >= time_limit:
-                raise ChildDied(f"the parser took over {time_limit:g} s") from None
-            raise ChildDied(f"the parser died with exit code {self.process.returncode}") from None
+                raise ChildDied(f"{name} took over {time_limit:g} s") from None
+            raise ChildDied(f"{name} died with exit code {self.process.returncode}") from None
         finally:
             watchdog.cancel()
         if failure:
-            raise ChildDied(f"the parser raised {failure}")
+            raise ChildDied(f"{name} raised {failure}")
         return result
 
     def end(self) -> None:

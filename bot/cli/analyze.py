@@ -7,6 +7,7 @@ import click
 
 from bot.cli.files import MB, load_config, read_text
 from bot.cli.report import report
+from bot.cli.symbols import finding_names, symbols_option
 from bot.reconcile.issue.examine import examine_text
 from bot.triage.decide import decide
 from bot.triage.output import assessment_json
@@ -21,13 +22,21 @@ MAX_REPORT_BYTES = 25 * MB
 @click.option("--config", "config_path", metavar="FILE", help="A crashbot.yml to apply.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 @click.option("--explain", is_flag=True, help="Show skipped frames and the signature's parts.")
-def analyze(files: tuple[str, ...], config_path: str | None, as_json: bool, explain: bool) -> None:
+@symbols_option
+def analyze(
+    files: tuple[str, ...],
+    config_path: str | None,
+    as_json: bool,
+    explain: bool,
+    symbols: tuple[str, ...],
+) -> None:
     """Triage each FILE as the body of an issue, offline.
 
     A FILE holds up to 25 MB of text; - is standard input. One that cannot be read is reported,
     the rest are still triaged, and the exit status is 1.
     """
     config = load_config(config_path)
+    find_names = click.get_current_context().with_resource(finding_names(symbols, explain=True))
     failed = False
     for path in files:
         try:
@@ -37,7 +46,10 @@ def analyze(files: tuple[str, ...], config_path: str | None, as_json: bool, expl
             failed = True
             continue
         state = IssueState(Project(config), thread)
-        assessment = decide(state, examine_text(state)).assessment
+        facts = examine_text(state)
+        if names := find_names(facts):
+            facts = examine_text(state, names=names)
+        assessment = decide(state, facts).assessment
         if as_json:
             click.echo(json.dumps({"file": path} | assessment_json(assessment)))
         else:

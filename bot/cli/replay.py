@@ -10,6 +10,7 @@ import click
 from bot.children import ChildDied, ChildExecutor
 from bot.cli.files import load_config
 from bot.cli.replay_output import HTML_SAMPLE, SAMPLE, Output
+from bot.cli.symbols import finding_names, symbols_option
 from bot.replay import run as replaying
 from bot.replay.export import open_export
 from bot.replay.filters import FilterError, IssueFilter
@@ -60,6 +61,7 @@ def _check_folder(_context: object, _option: object, path: Path | None) -> Path 
 @click.option(
     "--port", type=click.IntRange(0, 65535), help="For --serve, on loopback.  [default: a free one]"
 )
+@symbols_option
 def replay(
     file: BinaryIO,
     config_path: str | None,
@@ -69,6 +71,7 @@ def replay(
     html: Path | None,
     serve: bool,
     port: int | None,
+    symbols: tuple[str, ...],
 ) -> None:
     """Show what the bot would have done on a tracker's history.
 
@@ -88,11 +91,14 @@ def replay(
     output = Output(name, config, as_json, issue_filter, sample, html)
     try:
         with (
+            finding_names(symbols) as find_names,
             open_export(file) as export,
             replaying.scratch_database() as scratch,
             ChildExecutor(1) if len(export) > replaying.BATCH else nullcontext() as parser,
         ):
-            results = replaying.replay(export, config, scratch, parser=parser, record=serve)
+            results = replaying.replay(
+                export, config, scratch, parser=parser, record=serve, find_names=find_names
+            )
             show = partial(output.show, len(export), scratch)
             if serve:
                 # Imported here, so that a plain replay never loads the web server.

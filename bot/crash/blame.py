@@ -92,6 +92,11 @@ def blame(
     return tuple(_fold(blamed)[:MAX_FRAMES])
 
 
+def raises_signal(function: str) -> bool:
+    """Whether a function of the C library sends a signal, rather than handles one."""
+    return _RAISE.find(function) >= 0 and not function.endswith("killpg")
+
+
 def _named(frame: Frame, normalizer: Callable[[str], str]) -> Frame:
     """`frame` with its name normalised, or dropped if it is a path or an address."""
     printed = frame.function
@@ -156,7 +161,7 @@ def _as_callee(rule: Rule, frame: Frame, inner: Callee) -> Callee:
     if inner is Callee.OWN_WORK:
         return inner
     if rule.reason == SIGNAL_HANDLING:
-        return Callee.ABORT if _RAISE.find(name) >= 0 else Callee.NOTHING
+        return Callee.ABORT if raises_signal(name) else Callee.NOTHING
     if rule.reason == "allocator":
         return Callee.ALLOCATOR
     if rule.mode is Mode.LIBRARY or rule.reason in ("assertion", "C library call"):

@@ -79,11 +79,11 @@ def _strongest(traces: list[Trace]) -> list[Trace]:
 def _primary(traces: list[Trace], report: Report, options: ParseOptions) -> Crash:
     if traces[0].frames:
         traces = [t for t in traces if t.certainty >= min(traces[0].certainty, Certainty.ERROR)]
-    candidates = [(trace, _crash(trace, options)) for trace in traces]
+    candidates = [(trace, crash_of(trace, options)) for trace in traces]
     trace, crash = min(candidates, key=lambda pair: (-pair[0].certainty, not pair[1].top))
     used = [trace]
     if not trace.frames and (session := _debugger_session(trace, candidates)):
-        crash = _crash(replace(trace, frames=session.frames), options)
+        crash = crash_of(replace(trace, frames=session.frames), options)
         used.append(session)
     others = {
         other.signature: other
@@ -118,7 +118,8 @@ def _is_same_death(other: Crash, primary: Crash) -> bool:
     return other.fault is primary.fault or other.format != primary.format
 
 
-def _crash(trace: Trace, options: ParseOptions) -> Crash:
+def crash_of(trace: Trace, options: ParseOptions) -> Crash:
+    """One trace, blamed and signed."""
     frames = blame(trace.frames, trace.format, options.plumbing, failure_of(trace))
     facts = locate(frames)
     if not format_of(trace.format).identifies_compilers:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from bot.crash.formats import format_of
 from bot.crash.formats.base import Addresses
 from bot.crash.model import PAGE, SIGNAL_HANDLING, Crash, Fault, Fingerprint, Frame
+from bot.crash.platforms import Platform
 from bot.crash.plumbing import rule_for
 
 MAX_PLACES = 16
@@ -31,6 +32,7 @@ def fingerprint_of(crash: Crash) -> Fingerprint | None:
         frames = sorted((frame for frame in frames if frame.repeats > 2), key=_offset)
     if not frames:
         return None
+    platform = Platform.of(crash)
     return Fingerprint(
         places=tuple((frame.module or "", _offset(frame)) for frame in frames[:MAX_PLACES]),
         decisive=_decisive(crash),
@@ -38,8 +40,8 @@ def fingerprint_of(crash: Crash) -> Fingerprint | None:
         build_id=frames[0].build_id,
         commit=crash.facts.get("commit"),
         version=crash.facts.get("version"),
-        os=crash.facts.get("os"),
-        arch=crash.facts.get("arch"),
+        system=platform.system,
+        processor=platform.processor,
     )
 
 
@@ -59,6 +61,16 @@ def with_captures(crash: Crash, others: Iterable[Crash]) -> Crash:
         return crash
     fingerprints = dict.fromkeys([*crash.fingerprints, *stripped.values()])
     return replace(crash, fingerprints=tuple(fingerprints))
+
+
+def with_version(crash: Crash, version: str | None) -> Crash:
+    """`crash` with its fingerprints marked as those of the project's version in its report."""
+    # The version is the reporter's, and someone else's trace may be of any other.
+    if not (version and crash.fingerprints) or "author" in crash.facts:
+        return crash
+    return replace(
+        crash, fingerprints=tuple(replace(f, version=version) for f in crash.fingerprints)
+    )
 
 
 def _names(crash: Crash) -> list[str | None]:

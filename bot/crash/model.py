@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from operator import attrgetter
+from typing import Literal, NamedTuple
 
 MAX_TEXT = 500
 """The longest message, fact or path that a crash keeps."""
@@ -92,8 +93,36 @@ class Fingerprint:
     """That of the innermost place's module."""
     commit: str | None = None
     version: str | None = None
-    os: str | None = None
-    arch: str | None = None
+    system: str | None = None
+    processor: str | None = None
+
+
+class NamedFrame(NamedTuple):
+    """A frame as a debug file gives it."""
+
+    function: str
+    file: str | None
+    line: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a debug file came from. It may be shown in public, so it names no host or folder."""
+
+    source: Literal["folder", "server", "release"]
+    file: str | None = None
+    release: str | None = None
+    platform: str | None = None
+    """The platform that it was chosen for, where the trace has no build id to choose it by."""
+
+
+@dataclass(frozen=True, slots=True)
+class Names:
+    """What debug files say of a crash's addresses."""
+
+    frames: Mapping[str, tuple[NamedFrame, ...]]
+    """For each call's key, its function after any that were inlined there."""
+    origins: tuple[Origin, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,6 +151,8 @@ class Crash:
     """A bounded excerpt that parses to this same crash, kept for re-indexing."""
     fingerprints: tuple[Fingerprint, ...] = ()
     """That of its stack, and those of any stripped captures of the same crash."""
+    names: Names | None = None
+    """What debug files added to its stacks, kept for re-indexing."""
 
     @property
     def meaningful_frames(self) -> tuple[Frame, ...]:

@@ -47,7 +47,7 @@ class _Module(NamedTuple):
     def holds(self, frame: Frame) -> bool:
         if frame.address is not None and self.addresses:
             return frame.address in self.addresses
-        return frame.module == self.name
+        return (frame.module or "") == self.name
 
 
 def locate_frames(trace: Trace, lines: Sequence[str]) -> None:
@@ -86,9 +86,9 @@ def _listed(lines: Sequence[str]) -> list[_Module]:
 def _announced(trace: Trace, lines: Sequence[str]) -> Iterator[_Module]:
     """The program, where it printed its build id and is the only one on the stack."""
     programs = {f.module for f in trace.frames if f.module and not native.is_library(f.module)}
-    if len(programs) != 1 or any(frame.build_id for frame in trace.frames):
+    if len(programs) > 1 or any(frame.build_id for frame in trace.frames):
         return
-    [program] = programs
+    program = next(iter(programs), "")
     start = max(trace.start - _OWN_ID_REACH, 0)
     for index, found in scan.find_lines(_OWN_ID, lines, start, trace.end):
         yield _Module(index, program, range(0), native.build_id(found[1]))

@@ -3,13 +3,16 @@
 import asyncio
 import json
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from http import HTTPStatus
+from pathlib import Path
 from typing import Any
 
 from gidgethub import sansio
+from yarl import URL
 
 from bot.github.credentials import TokenCache
+from bot.github.downloads import DownloadLimits, download
 from bot.github.errors import Forbidden, Invalid, NotFound, RetryLater, Unavailable
 from bot.github.pacing import Pacer
 from bot.github.replies import SECONDARY_LIMIT_WAIT, ApiPage, Reply
@@ -76,6 +79,23 @@ class Client:
 
     async def delete(self, template: str, variables: Variables = None) -> None:
         await self._write("DELETE", self._url(template, variables), None)
+
+    async def download(
+        self,
+        template: str,
+        variables: Variables,
+        path: Path,
+        hosts: Collection[URL],
+        limits: DownloadLimits,
+    ) -> None:
+        """Stream a binary resource into a file. The `hosts` that it may be on get no token."""
+        self._raise_if_blocked()
+        token = await self._tokens.get()
+        headers = {"accept": "application/octet-stream", "authorization": f"Bearer {token}"}
+        self.requests_sent += 1
+        await download(
+            URL(self._url(template, variables), encoded=True), path, hosts, limits, headers
+        )
 
     async def graphql(self, query: str, **variables: Any) -> Any:
         """Run a query. Fields that are absent or hidden from us are null.

@@ -1,7 +1,7 @@
 """Triage a tracker's history in order, each issue knowing only what came before it."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,6 +9,7 @@ from itertools import islice
 
 import sqlalchemy as sa
 
+from bot.crash.model import Names
 from bot.reconcile.issue.examine import examine_history, examine_text
 from bot.reconcile.issue.recording import Recorder
 from bot.replay.export import UNDATED
@@ -35,6 +36,7 @@ def replay(
     *,
     parser: Executor | None = None,
     record: bool = False,
+    find_names: Callable[[Facts], Names | None] = lambda facts: None,
 ) -> Iterator[tuple[Thread, Changes]]:
     """Yield what the bot would have done as each issue was opened, and index the issue.
 
@@ -44,6 +46,8 @@ def replay(
     index, project = CrashIndex(connection), Project(config, repository_id)
     for thread, (facts, rows) in _examined(threads, project, parser):
         state = _as_opened(thread, project)
+        if names := find_names(facts):
+            [(facts, rows)] = _examine([thread], project, names)
         facts = examine_history(state, facts, index, as_of=thread.created_at or UNDATED)
         index.write(repository_id, rows)
         if facts.crash:
@@ -106,10 +110,12 @@ def _examined(
         batch, started = following, ahead
 
 
-def _examine(threads: list[Thread], project: Project) -> list[tuple[Facts, IndexRows]]:
+def _examine(
+    threads: list[Thread], project: Project, names: Names | None = None
+) -> list[tuple[Facts, IndexRows]]:
     examined = []
     for thread in threads:
-        facts = examine_text(_as_opened(thread, project))
+        facts = examine_text(_as_opened(thread, project), names=names)
         decisions, details = facts.review.decisions, facts.details
         issue = IndexedIssue.of(thread, facts.crash, thread.labels, decisions, details)
         examined.append((facts, issue.rows(project.config, facts.profile)))

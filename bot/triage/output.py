@@ -54,6 +54,8 @@ def _frames_json(frames: Iterable[Frame]) -> list[dict[str, Any]]:
             "file": frame.file,
             "line": frame.line,
             "module": frame.module,
+            "module_offset": frame.module_offset,
+            "build_id": frame.build_id,
             "repeats": frame.repeats,
             "skipped": frame.skipped,
         }

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bot.crash import find_crash
+from bot.crash.fingerprint import with_captures
 from bot.crash.model import Crash, Fault, ParseOptions
 from bot.crash.secrets import mask
 from bot.triage.config import Config
@@ -177,7 +178,7 @@ def _with_the_rest(best: Crash, crashes: list[Crash]) -> Crash:
             facts = {k: v for k, v in crash.facts.items() if k not in _ORIGIN} | facts
             files += crash.files
     return replace(
-        best,
+        with_captures(best, crashes),
         facts=facts,
         files=tuple(dict.fromkeys(files)),
         others=tuple(others.values())[:MAX_OTHER_CRASHES],

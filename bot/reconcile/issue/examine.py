@@ -9,6 +9,9 @@ from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from bot.crash.fingerprint import with_version
+from bot.crash.model import Names
+from bot.crash.naming import with_names
 from bot.triage.assessment import known_crash
 from bot.triage.commands.review import review_commands
 from bot.triage.groups.membership import with_group
@@ -36,12 +39,21 @@ if TYPE_CHECKING:
 
 
 def examine_text(
-    state: IssueState, attachments: Sequence[Attachment] = (), parse: Parse = parse_post
+    state: IssueState,
+    attachments: Sequence[Attachment] = (),
+    parse: Parse = parse_post,
+    names: Names | None = None,
 ) -> Facts:
-    """The facts that the issue shows by itself."""
+    """The facts that the issue shows by itself, or with the `names` of its stripped frames."""
     thread, config, review = state.thread, state.project.config, review_commands(state)
     decisions = review.decisions
     crash = read_crash(thread, config, decisions, attachments, parse)
+    name = state.project.name
+    version = find_version(thread, crash, config, name) if crash else None
+    if crash and version:
+        crash = with_version(crash, version.text)
+    if crash and names:
+        crash = with_names(crash, names, parse_options(config, decisions))
     called_a_crash = crash is not None or crash_label_added(config, decisions)
     known = known_crash(thread.number, crash, config, decisions)
     # A duplicate's details belong on the original.
@@ -50,8 +62,6 @@ def examine_text(
     supplied = Supplied(thread, crash, attachments, has_trace)
     unprompted = called_a_crash and not is_duplicate
     requests = review_requests(thread, crash, config, decisions, supplied, unprompted=unprompted)
-    name = state.project.name
-    version = find_version(thread, crash, config, name) if crash else None
     replies = tuple(traced_replies(thread, crash, config, decisions, name, parse)) if crash else ()
     held = held_items(crash, config, decisions, supplied)
     return Facts(

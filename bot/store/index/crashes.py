@@ -181,9 +181,9 @@ class CrashIndex:
             issues.c.repository_id == repository_id, issues.c.version != version_of(config)
         )
         numbers = fetch(self._database, sa.select(issues.c.number).where(stale).limit(limit))
-        stored = sa.select(issues, reports.c.texts).join(reports, REPORT_OF_ISSUE).where(stale)
+        stored = sa.select(issues, *reports.c["texts", "crash"]).join(reports, REPORT_OF_ISSUE)
         for (number,) in numbers:
-            query = stored.where(issues.c.number == number)
+            query = stored.where(stale, issues.c.number == number)
             for row in fetch(self._database, query):
                 job = partial(rebuild, row._asdict(), config)
                 rows = parser.submit(job).result() if parser else job()

@@ -14,7 +14,9 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from bot.crash import PARSER_VERSION
+from bot.crash.fingerprint import with_version
 from bot.crash.model import Crash, ParseOptions
+from bot.crash.naming import restored
 from bot.crash.secrets import mask
 from bot.store.index.search_text import search_text
 from bot.triage import wildcards
@@ -123,6 +125,10 @@ class IndexedIssue:
         crash = in_source if is_elsewhere else in_body or in_source
         # Replies are not stored, so what they said stays as it was.
         version = row["release"] or (crash and find_version(thread, crash, config, ""))
+        if crash and row["crash"]:
+            crash = restored(crash, load_crash(row["crash"]), config.parse_options)
+        if crash and version:
+            crash = with_version(crash, str(version))
         held = held_items(crash, config, decisions, Supplied(thread, crash, (), lambda _: False))
         supplies = held.union((row["supplies"] or "").split())
         details = Details(str(version) if version else None, supplies, notes=None)

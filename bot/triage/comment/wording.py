@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.crash.formats import format_of
-from bot.crash.model import Crash, Fault, Frame
+from bot.crash.model import Crash, Fault, Frame, Origin
 from bot.crash.patterns import Pattern
 from bot.triage.comment.escape import code, text
 from bot.triage.config.model import COMPONENTS
@@ -59,6 +59,7 @@ def headline(crash: Crash) -> str:
 def details(crash: Crash) -> list[str]:
     """What else a maintainer would want to know before opening the trace, a line each."""
     lines = [_circumstances(crash), *_message(crash), _memory(crash), _environment(crash)]
+    lines.append(_origins(crash.names.origins) if crash.names else "")
     return [line for line in lines if line]
 
 
@@ -189,6 +190,25 @@ def _environment(crash: Crash) -> str:
     source = f"read from {code(facts['attachment'], 80)}" if "attachment" in facts else ""
     author = f"posted by {code(facts['author'], 40)}" if "author" in facts else ""
     return _joined(" · ", [_ending(crash), version, target, source, author])
+
+
+def _origins(origins: Sequence[Origin]) -> str:
+    """Where a stripped stack's names came from, and what shows them to be its build's."""
+    sources = " and ".join(dict.fromkeys(map(_origin, origins)))
+    if not (assumed := next((each for each in origins if each.platform), None)):
+        return f"Names are from {sources}, matched by build id."
+    build = f"{code(assumed.release or '', 60)} for {text(assumed.platform or '', 40)}"
+    return (
+        f"Names are from {sources}. The trace has no build id, so they hold only if this is the"
+        f" published build of {build}."
+    )
+
+
+def _origin(origin: Origin) -> str:
+    file = code(origin.file or "", 80)
+    if origin.source == "release":
+        return f"{file} of release {code(origin.release or '', 60)}"
+    return "a symbol server" if origin.source == "server" else f"the debug file {file}"
 
 
 def _ending(crash: Crash) -> str:

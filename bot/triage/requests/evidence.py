@@ -158,7 +158,8 @@ class Supplied:
     def _traces(self) -> Iterator[Submission]:
         description = _DESCRIPTIONS[Supply.TRACE]
         if self._crash and self._crash.top:
-            yield Submission(description, None, self._crash.source)
+            found = "found in the build's debug files" if self._crash.names else description
+            yield Submission(found, None, self._crash.source)
         yield from (Submission(description, post.at) for post in self._traced_replies)
 
     @cached_property

@@ -60,6 +60,10 @@ def is_library(module: str) -> bool:
     return _LIBRARY.find(module) >= 0
 
 
+def is_libc(module: str) -> bool:
+    return module.startswith(_LIBC)
+
+
 def base_name(path: str) -> str:
     return path.replace("\\", "/").rpartition("/")[2]
 
@@ -308,14 +312,14 @@ def skip_handler(frames: list[Frame]) -> list[Frame]:
     A stripped libc has no name for the trampoline, but it is the first frame of libc's, and
     unlike the start-up code it has the program's frames on both sides.
     """
-    in_libc = [(frame.module or "").startswith(_LIBC) for frame in frames]
+    in_libc = [is_libc(frame.module or "") for frame in frames]
     if True not in in_libc[:_HANDLER_DEPTH]:
         return frames
     depth = in_libc.index(True)
-    outer = list(zip(frames[depth:], in_libc[depth:], strict=True))
-    is_started = all(inside or frame.function in (None, "_start") for frame, inside in outer) and (
-        all(in_libc[depth:]) or any(frame.function for frame, _ in outer)
+    ends_in_entry = frames[-1].function in (None, "_start") and any(
+        f.function for f in frames[depth:]
     )
+    is_started = all(in_libc[depth:-1]) and (in_libc[-1] or ends_in_entry)
     if depth == 0 or is_started or frames[depth].function not in (None, "__restore_rt"):
         return frames
     return skipped(frames[: depth + 1], SIGNAL_HANDLING) + frames[depth + 1 :]
@@ -331,7 +335,7 @@ def skip_nameless_handler(frames: list[Frame]) -> list[Frame]:
         return frames
     modules = [(frame.module or "").lower() for frame in frames[:_HANDLER_DEPTH]]
     depth = 0
-    if modules[0].startswith(_LIBC):
+    if is_libc(modules[0]):
         depth = int(modules[1] != modules[0] and (frames[0].module_offset or 1) % 16 == 0)
     elif modules[1:4] == ["ntdll.dll"] * 3:
         depth = next((n for n in range(4, len(modules)) if modules[n] != "ntdll.dll"), 0)
