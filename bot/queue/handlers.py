@@ -20,6 +20,7 @@ from bot.queue.jobs import Jobs
 from bot.reconcile.api.reader import Reader
 from bot.reconcile.history.backfill import Backfill
 from bot.reconcile.history.catchup import unseen_changes
+from bot.reconcile.history.waiting import schedule_waiting
 from bot.reconcile.issue.parsing import Parser
 from bot.reconcile.issue.reconciler import Reconciler
 from bot.reconcile.lifecycle import admit_repository, forget_repository, sync_installation
@@ -142,6 +143,8 @@ class Handlers:
             reader = Reader(client, await self._projects.load(client, repository.id))
             backfill = Backfill(reader, self._engine, self._history_parser, self._quick)
             progress = await backfill.step()
+            if progress.done:
+                await asyncio.to_thread(schedule_waiting, self._engine, reader.project)
         if not progress.done:
             await self._add(replace(job.again(), failures=0))
         elif repository.backfilled_at is None:

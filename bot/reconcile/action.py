@@ -21,6 +21,7 @@ from bot.reconcile.api.payloads import time_from
 from bot.reconcile.api.reader import Reader
 from bot.reconcile.history.backfill import LIVE_SHARE, Backfill
 from bot.reconcile.history.catchup import unseen_changes
+from bot.reconcile.history.waiting import schedule_waiting
 from bot.reconcile.issue.parsing import Parser
 from bot.reconcile.issue.reconciler import Outcome, Reconciler
 from bot.reconcile.projects import DELIVERY_DELAY, Projects
@@ -107,6 +108,8 @@ class ActionRun:
             report.is_complete = await self._refresh(history)
             await self._catch_up()
             await self._revisit()
+            if report.is_complete:
+                schedule_waiting(self._engine, project)
             await self._run_timers()
             self._links.revisit(project.id, self._retries)
         else:

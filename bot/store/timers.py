@@ -5,6 +5,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from bot.store.activity import open_requests
 from bot.store.database import Database, Row, execute, fetch, insert
 from bot.store.repositories import repositories
 from bot.store.schema import Timestamp, key_columns, metadata
@@ -44,6 +45,13 @@ class Timers:
     def due(self, now: datetime) -> Sequence[Row]:
         """The timers that have run out, each with its repository's `installation_id` and `name`."""
         return fetch(self._database, _DUE, {"now": now})
+
+    def waiting_without_one(self, repository_id: int, until: datetime) -> list[int]:
+        """The issues with an open request and no timer up to that time, oldest first."""
+        timed = sa.select(timers.c.number).filter_by(repository_id=repository_id)
+        query = sa.select(open_requests.c.number).filter_by(repository_id=repository_id)
+        query = query.where(open_requests.c.number.not_in(timed.where(timers.c.due_at <= until)))
+        return sorted({row.number for row in fetch(self._database, query)})
 
     def clear(self, timer: Row) -> None:
         """Delete a timer that `due` gave, unless it has been set anew."""

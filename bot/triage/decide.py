@@ -34,8 +34,10 @@ from bot.triage.comment.hidden import (
     our_comments,
 )
 from bot.triage.comment.notices import Notice, doubled_notice_writes, notice_writes, with_notices
+from bot.triage.comment.rules import rule_notices
 from bot.triage.comment.writes import dump_notice_writes, finding_writes
 from bot.triage.config import Mode
+from bot.triage.follow_up import timers
 from bot.triage.groups.news import fix_notices, other_crash_notices
 from bot.triage.groups.reports import bulk_reports, next_check, with_listed
 from bot.triage.labels import Label
@@ -53,6 +55,8 @@ class MayWrite(Enum):
 
 def decide(state: IssueState, facts: Facts) -> Changes:
     """Every write that the issue needs, and what is to be looked at afterwards."""
+    if reopen := timers.reopening(state, facts):
+        state = replace(state, thread=replace(state.thread, closed_at=None, state_reason=None))
     project, review, assessment = state.project, facts.review, assess(state, facts)
     if project.is_archived:
         return Changes(assessment, withheld="the repository is archived")
@@ -64,12 +68,19 @@ def decide(state: IssueState, facts: Facts) -> Changes:
     labels = list(_label_writes(state, facts, assessment, permission))
     finding = _finding(state, facts, assessment, permission, current)
     finding = _with_records(finding, state, facts, current, labels)
-    reports, notices = list(bulk_reports(state, facts)), list(_notices(state, facts, permission))
+    may_add = permission is MayWrite.EVERYTHING
+    is_open = review.decisions.carried_out(state.thread).closed_at is None
+    is_active = may_add and is_open and not (state.thread.is_locked or review.decisions.ignored)
+    due = timers.due(state, facts) if is_active else timers.Due()
+    reports = list(bulk_reports(state, facts))
+    notices = [*_notices(state, facts, permission), *due.notices]
+    if is_active and finding and assessment.finding:
+        notices += rule_notices(facts.actions, state.thread)
     finding = finding and with_notices(finding, notices, state)
     replies, reply_links = reply_writes(state, facts)
     memo = _memo(state, facts, assessment, finding, current)
-    may_add = permission is MayWrite.EVERYTHING
     writes = [
+        *([reopen] if reopen else []),
         # Before the command takes effect, since it holds the list of what is to be undone.
         *notice_writes(reports, finding, state, facts),
         *_command_writes(state, facts, reports),
@@ -79,26 +90,32 @@ def decide(state: IssueState, facts: Facts) -> Changes:
         *dump_notice_writes(finding if may_add else None, state, facts),
         *notice_writes(notices, finding, state, facts),
         *doubled_notice_writes(state),
+        *([due.close] if due.close else []),
         *finding_writes(finding, state, facts),
         *replies,
         *reaction_writes(state, facts),
         *([SaveMemo(memo)] if memo != state.memo else []),
     ]
-    is_open = review.decisions.carried_out(state.thread).closed_at is None
+    is_waiting = is_active and due.is_reporters_turn and not due.close
+    # No event tells us of our own close or reopening, and the index has to learn of it.
+    next_looks = [
+        next_check(state, facts, reports),
+        state.now if reopen or due.close else due.look_again_at,
+    ]
     return Changes(
         assessment,
         tuple(writes),
         dry_run=project.dry_run,
         withheld=withheld,
         comment=finding.body if finding and finding != current else None,
-        waiting=tuple(request.key for request in assessment.requests if may_add and is_open),
+        waiting=tuple(request.key for request in assessment.requests if is_waiting),
         links=frozenset(reply_links).union(finding.hidden.links if finding else ()),
         # A reporter who edits a trace away may have found a secret in it.
         forget_quotes=facts.crash is None and not facts.is_incomplete,
         original=facts.group.original if facts.group else None,
         requeue=facts.newer,
         retry=facts.is_incomplete,
-        look_again_at=next_check(state, facts, reports),
+        look_again_at=min(filter(None, next_looks), default=None),
     )
 
 

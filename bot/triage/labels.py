@@ -47,10 +47,11 @@ def crash_labels(crash: Crash, config: Config) -> Iterator[Label]:
     if name := names.for_component(component):
         description = f"The trace places the crash in the {COMPONENTS[component]}"
         yield Label(name, _BLUE, description, _why_component(crash))
-    for rule in names.rules:
-        if evidence := rule.evidence(crash):
+    rules = [(rule, (rule.label,)) for rule in names.rules]
+    for rule, added in (*rules, *((rule, rule.label) for rule in config.rules)):
+        if added and (evidence := rule.evidence(crash)):
             reason = ", ".join(f"{text(key)} {code(value, 60)}" for key, value in evidence)
-            yield Label(rule.label, _BLUE, "Added by a crashbot rule", reason)
+            yield from (Label(name, _BLUE, "Added by a crashbot rule", reason) for name in added)
 
 
 def learned_labels(learned: Iterable[LearnedLabel]) -> Iterator[Label]:
@@ -124,6 +125,7 @@ def could_set(config: Config, name: str) -> bool:
         *map(names.for_fault, Fault),
         *map(names.for_component, COMPONENTS),
         *(rule.label for rule in names.rules),
+        *(name for rule in config.rules for name in rule.label),
         *(item.label for item in catalogue(config).values()),
     ]
     return _is_among(name, own) or matching(names.learn, [name]) is not None

@@ -17,6 +17,7 @@ from bot.triage.groups.model import Details, Group, Member
 from bot.triage.groups.replies import TracedReply
 from bot.triage.matching.profile import Profile
 from bot.triage.requests import Request
+from bot.triage.rules import Actions
 from bot.triage.thread import Attachment, Comment, Thread
 from bot.triage.versions import Version
 
@@ -149,6 +150,8 @@ class Facts:
     """The names of the memory dumps that were uploaded."""
     requests: tuple[Request, ...] = ()
     """All that concern the issue, open or not."""
+    actions: Actions = field(default_factory=Actions)
+    """Those of the config's `rules` that fit."""
     version: Version | None = None
     """The project's, as the report names it."""
     details: Details = field(default_factory=Details)

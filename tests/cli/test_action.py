@@ -16,7 +16,8 @@ from bot.store.database import open_database
 from bot.store.repositories import Repositories
 from tests.support.github import days_ago
 from tests.support.reconciling import finding, reactions
-from tests.support.reports import QUESTION, sanitizer_report
+from tests.support.reports import COMPILER_REPORT, QUESTION, SOURCE, sanitizer_report
+from tests.support.waiting import FOLLOW_UP, age, stages
 
 
 class Runner:
@@ -185,6 +186,21 @@ def test_a_broken_first_config_fails_its_push_and_the_mending_push_catches_up(ru
     runner.repository.files[".github/crashbot.yml"] = b"labels: {defaults: false, crash: boom}"
     runner.finish(*runner.start("push", {}))
     assert issue.label_names == {"boom"}
+
+
+def test_scheduled_runs_remind_and_close_without_a_cache_and_an_answer_reopens(runner, sandbox):
+    runner.repository.files[".github/crashbot.yml"] = FOLLOW_UP.encode()
+    issue = runner.file(COMPILER_REPORT)
+    runner.opened(issue)
+    for days, expected in (14, ["reminded"]), (16, ["reminded", "closed"]):
+        age(issue, days)
+        runner.cache.unlink(missing_ok=True)
+        runner.scheduled()
+        assert stages(issue) == expected
+    assert (issue.state, issue.state_reason) == ("closed", "not_planned")
+    sandbox.actor("reporter").comment(issue, SOURCE)
+    runner.commented(issue)
+    assert (issue.state, "needs: reproducer" in issue.label_names) == ("open", False)
 
 
 def test_a_damaged_cache_does_not_block_triage(runner):

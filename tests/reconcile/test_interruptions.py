@@ -11,7 +11,7 @@ from bot.github.errors import RetryLater, Unavailable
 from bot.reconcile.issue.reconciler import Reconciler
 from bot.reconcile.projects import Projects
 from bot.triage.comment.hidden import visible
-from tests.support.reconciling import finding, reactions
+from tests.support.reconciling import Allowance, finding, reactions
 from tests.support.reports import COMPILER_REPORT, SOURCE, sanitizer_report
 
 STORIES = {
@@ -22,18 +22,6 @@ STORIES = {
     "ignore": [("triager", "/ignore")],
     "ignore undone": [("triager", "/ignore"), ("reporter", "/triage\n/similar")],
 }
-
-
-class Allowance:
-    """A pacer that lets only so many writes through."""
-
-    writes = math.inf
-
-    async def reserve(self, installation_id, *, creates_content):
-        if self.writes <= 0:
-            raise RetryLater(60)
-        self.writes -= 1
-        return 0
 
 
 def play(bot, story, pacer, allowed):

@@ -1,11 +1,13 @@
 """The reconciler in this process, against the stand-in, run one step at a time."""
 
 import asyncio
+import math
 
 import pytest
 
 from bot.github import AppCredentials, GitHub, TokenCredentials
 from bot.github.attachments import AttachmentFetcher
+from bot.github.errors import RetryLater
 from bot.reconcile.issue.parsing import Parser
 from bot.reconcile.issue.reconciler import Reconciler
 from bot.reconcile.projects import Projects
@@ -30,6 +32,18 @@ def reactions(comment):
     return [reaction.content for reaction in comment.reactions]
 
 
+class Allowance:
+    """A pacer that lets only so many writes through."""
+
+    writes = math.inf
+
+    async def reserve(self, installation_id, *, creates_content):
+        if self.writes <= 0:
+            raise RetryLater(60)
+        self.writes -= 1
+        return 0
+
+
 class Bot:
     def __init__(self, sandbox, repository, runner):
         self.sandbox = sandbox
@@ -51,9 +65,10 @@ class Bot:
         credentials = credentials or AppCredentials(app.id, app.private_key)
         self.github = self.wait(GitHub(self.sandbox.api_url, credentials, pacer=pacer).__aenter__())
 
-    def become_an_action(self, login="github-actions[bot]"):
+    def become_an_action(self, login="github-actions[bot]", pacer=None):
         self.installation_id = 0
-        self.connect(TokenCredentials(self.sandbox.actions_token(self.repository, login=login)))
+        token = self.sandbox.actions_token(self.repository, login=login)
+        self.connect(TokenCredentials(token), pacer)
 
     def restart(self, engine=None, hosts=(), timeout=30, **options):
         self.engine = engine or self.engine

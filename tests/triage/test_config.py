@@ -62,6 +62,16 @@ def test_shorthands():
     assert "symbols" not in catalogue(parse("requests: {symbols: false}"))
 
 
+def test_times_and_mentions_as_people_type_them():
+    assert parse("follow_up: {remind_after: 2 Weeks}") == parse("follow_up: {remind_after: 336h}")
+    assert parse("follow_up: {close_after: 30d}").follow_up.until_reminder.days == 15
+    assert parse("follow_up: off").follow_up.until_reminder is None
+    for cc in ('"@a @b/c"', "[a, b/c]", "a, b/c"):
+        assert parse(f"rules:\n- frame: f\n  cc: {cc}").rules[0].cc == ("a", "b/c")
+    with pytest.raises(ConfigError, match="put quotes around a value that starts with @"):
+        parse("rules:\n- frame: f\n  cc: @a")
+
+
 def test_aliases_work_within_bounds():
     rules = parse("labels:\n  rules:\n  - &a {label: a, format: go}\n  - {<<: *a, label: b}")
     assert [(r.label, r.format) for r in rules.labels.rules] == [("a", ("go",)), ("b", ("go",))]
@@ -88,6 +98,19 @@ def test_aliases_work_within_bounds():
         (
             "requests:\n  reproduser: no",
             "2: requests.reproduser: unknown request (a new one needs `title` and `how`); did you mean `reproducer`?",
+        ),
+        ("rules:\n- reply: Hello", "2: rules[0]: needs something to match"),
+        ("rules:\n- frame: a", "2: rules[0]: needs something to do"),
+        ("rules:\n- {frame: a, cc: a@example.org}", "2: rules[0].cc: expected a user or a team"),
+        ("follow_up: true", "1: follow_up: say when"),
+        (
+            "follow_up: {remind_after: 14}",
+            "1: follow_up.remind_after: expected a time with its unit",
+        ),
+        ("follow_up: {close_after: 0d}", "1: follow_up.close_after: expected a time between"),
+        (
+            "follow_up: {remind_after: 2w, close_after: 7d}",
+            "1: follow_up: `close_after` must be longer",
         ),
         ("dry_run: perhaps", "1: dry_run: expected true or false"),
         ("labels:\n  rules:\n  - frame: a", "3: labels.rules[0].label: this key is required"),

@@ -14,6 +14,7 @@ from bot.crash.model import Names
 from bot.crash.naming import with_names
 from bot.triage.assessment import known_crash
 from bot.triage.commands.review import review_commands
+from bot.triage.follow_up.turns import with_refusals
 from bot.triage.groups.membership import with_group
 from bot.triage.groups.model import Details, Notes
 from bot.triage.groups.notes import notes_of
@@ -30,6 +31,7 @@ from bot.triage.reading import (
     trace_finder,
 )
 from bot.triage.requests import Supplied, held_items, review_requests, uploaded_dumps
+from bot.triage.rules import actions_for
 from bot.triage.state import Facts, IssueState, Project
 from bot.triage.thread import Attachment
 from bot.triage.versions import find_version
@@ -60,7 +62,8 @@ def examine_text(
     is_duplicate = known or Facts(review).duplicate_of(state)
     has_trace = trace_finder(thread, parse_options(config, decisions), attachments, parse)
     supplied = Supplied(thread, crash, attachments, has_trace)
-    unprompted = called_a_crash and not is_duplicate
+    actions = actions_for(crash, config)
+    unprompted = called_a_crash and actions.requests and not is_duplicate
     requests = review_requests(thread, crash, config, decisions, supplied, unprompted=unprompted)
     replies = tuple(traced_replies(thread, crash, config, decisions, name, parse)) if crash else ()
     held = held_items(crash, config, decisions, supplied)
@@ -70,7 +73,8 @@ def examine_text(
         profile=profile_of(thread.title, thread.body, crash) if crash else None,
         attachments=tuple(attachments),
         dumps=uploaded_dumps(thread, attachments),
-        requests=tuple(request for request in requests if called_a_crash or request.asked_at),
+        requests=with_refusals((r for r in requests if called_a_crash or r.asked_at), state),
+        actions=actions,
         version=version,
         details=Details(
             version.text if version else None, held, notes_of(thread, decisions, replies)

@@ -54,7 +54,12 @@ class Similar(Handler):
     def reply(self, receipt: Receipt, state: IssueState, facts: Facts) -> str:
         similar = facts.findings.matches if facts.crash else None
         spell = state.project.config.commands.spell
-        return render("commands/similar.md.jinja", similar=similar, spell=spell)
+        return render(
+            "commands/similar.md.jinja",
+            similar=similar,
+            spell=spell,
+            may_quote=facts.actions.summary,
+        )
 
 
 class Duplicate(Handler):

@@ -70,6 +70,8 @@ class Hidden:
     from_upload: bool = False
     """Whether the crash was found in an uploaded file."""
     warned_of_dump: bool = False
+    omits_trace: bool = False
+    """Whether a rule keeps the trace out of it."""
     labels: dict[str, bool] = field(default_factory=dict)
     """Under a personal token, whether we last added (True) or removed each label."""
     receipts: tuple[Receipt, ...] = ()

@@ -1,6 +1,7 @@
 """The text of the bot's triage comment, and the state that goes with it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.triage.comment import wording
 from bot.triage.comment.hidden import (
@@ -16,10 +17,12 @@ from bot.triage.comment.templating import render
 from bot.triage.config import Mode
 from bot.triage.config.model import Commenting, KnownCrash
 from bot.triage.findings import IssueMatch, Verdict
+from bot.triage.follow_up.turns import is_maintainers_turn
 from bot.triage.groups.fixes import FixStatus, parsed
 from bot.triage.groups.model import Group
 from bot.triage.labels import Label
 from bot.triage.requests import State
+from bot.triage.rules import without_new_mentions
 from bot.triage.state import Facts, IssueState
 from bot.triage.thread import Attachment, Thread
 
@@ -62,10 +65,21 @@ def render_finding(
     open_first = sorted(requests, key=lambda request: request.state is not State.OPEN)
     dumps = () if state.project.is_private else facts.dumps
     unread = _unread(facts.attachments, state.thread)
-    asks_to_paste = bool(unread) and not (crash and crash.top)
+    asks_to_paste = bool(unread) and facts.actions.requests and not (crash and crash.top)
     asks = asks_to_paste or any(request.state is State.OPEN for request in requests)
-    has_news = asks or any((named, shown, dumps, status, came_back))
+    actions = facts.actions
+    if state.thread.closed_at:
+        actions = without_new_mentions(actions, state.thread)
+    has_news = asks or any((named, shown, dumps, status, came_back, actions.replies, actions.cc))
     is_expected = has_spoken(state.thread) or facts.review.decisions.triage_comment_ids
+    summary = _summary(group) if group and is_original and group.reports > 1 else None
+    if not actions.summary:
+        if not (has_news or requests or (labels and config.mode is Mode.COMMENT_ONLY)):
+            return None
+        crash, called_a_crash, summary = None, False, None
+        shown = [replace(match, title="", reason="") for match in shown]
+        labels = [replace(label, reason="") for label in labels]
+        open_first = [replace(request, files=(), private_files=()) for request in open_first]
     if config.comment is Commenting.WHEN_NEEDED and not (has_news or is_expected):
         return None
     text = render(
@@ -82,7 +96,10 @@ def render_finding(
         came_back=came_back,
         own_fix=facts.review.decisions.fix,
         known_text=group.known.text if group and group.known and not is_original else "",
-        summary=_summary(group) if group and is_original and group.reports > 1 else None,
+        summary=summary,
+        actions=actions,
+        is_maintainers_turn=is_maintainers_turn(facts.requests, state),
+        need_command=config.commands.spell("need") if config.commands.enabled else None,
         dumps=dumps,
         requests=open_first[:MAX_REQUESTS],
         box_key=box_key,
@@ -98,7 +115,8 @@ def render_finding(
     hidden = Hidden(
         requests={r.key: Remembered(r.state, r.baseline, ticks.get(r.key)) for r in requests},
         links=(*named, *(match.number for match in shown)),
-        from_upload=bool(crash and "attachment" in crash.facts),
+        from_upload=bool(facts.crash and "attachment" in facts.crash.facts),
+        omits_trace=not actions.summary,
         warned_of_dump=bool(dumps),
     )
     return BotComment(FINDING, text, hidden)

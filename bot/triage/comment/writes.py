@@ -58,9 +58,11 @@ def dump_notice_writes(
 def _quotes_withdrawn(old: BotComment, new: BotComment, state: IssueState, facts: Facts) -> bool:
     """Whether a comment on the same crash quotes a word that the report no longer holds.
 
-    A credential that we now mask counts as withdrawn too.
+    A credential that we now mask counts as withdrawn too, as does a trace that a rule keeps out.
     """
     crash = facts.crash
+    if new.hidden.omits_trace:
+        return not old.hidden.omits_trace
     if old.text == new.text or (crash and crash.top and code(crash.top) not in old.text):
         return False
     spans = _CODE_SPAN.findall("\n".join(_QUOTING_LINE.findall(old.text)))

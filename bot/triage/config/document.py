@@ -19,7 +19,7 @@ _MERGE = "tag:yaml.org,2002:merge"
 _SPACING_TABS = Pattern(r"(?m)[ \t]*\t[ \t]*(?:#|\r?$)|[:,-] *\t[ \t]*")
 _CURLY_QUOTES = {"\u201c": "\u201d", "\u2018": "\u2019", "\u201e": "\u201c"}
 _USE_STRAIGHT_QUOTES = 'YAML does not take curly quotes for quotes; use "straight" ones'
-_SENTENCE_KEYS = {"private-channel", "how", "title", "workaround"}
+_SENTENCE_KEYS = {"private-channel", "how", "title", "workaround", "reply"}
 _CHANNEL_OR_ISSUE = Pattern(r" #\w.*")
 _NUMBER_IN_PATTERN = Pattern(r" #[\d\\].*")
 
@@ -53,6 +53,8 @@ class Document:
             problem = f"not valid YAML: {error.problem}"
             if mark and mark.buffer and "*" in mark.buffer[max(0, mark.pointer - 1) :][:2]:
                 problem += "; put quotes around a glob that starts with *"
+            if "'@'" in problem:
+                problem += "; put quotes around a value that starts with @"
             if mark and _CURLY_QUOTES.keys() & set("".join(text.splitlines()[mark.line :][:1])):
                 problem += f"; {_USE_STRAIGHT_QUOTES}"
             elif "mapping values" in problem:

@@ -3,9 +3,17 @@
 from enum import StrEnum
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 from bot.crash.model import Crash, Fault, ParseOptions
+from bot.crash.patterns import Pattern
 from bot.triage.config.conditions import Condition
 from bot.triage.config.fields import (
     FaultKey,
@@ -22,6 +30,7 @@ from bot.triage.config.fields import (
     spelling,
     unknown,
 )
+from bot.triage.config.follow_up import FollowUp
 from bot.triage.config.requests import Item, built_in
 
 PRESETS = ("android-ndk", "dotnet", "llvm", "openj9")
@@ -35,6 +44,8 @@ COMPONENTS = {
     "vm": "VM",
 }
 """The components that have a default label, with their names in a sentence."""
+
+_HANDLE = Pattern(r"@?[A-Za-z0-9][\w-]{0,38}(?:/[\w.-]{0,99}\w)?")
 
 Key = Annotated[str, BeforeValidator(spelling), StringConstraints(pattern=r"^[a-z0-9-]{0,40}$")]
 
@@ -73,6 +84,34 @@ class LabelRule(Selective):
     """Adds a label to the crashes that it matches."""
 
     label: LabelName
+
+
+def _handles(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _handle(text: str) -> str:
+    if not _HANDLE.fullmatch(text):
+        raise ValueError("expected a user or a team, such as `@octocat` or `@acme/audio`")
+    return text.removeprefix("@")
+
+
+class Rule(Selective):
+    """Acts on the crashes that it matches."""
+
+    label: Many[LabelName] = Field(default=(), description="Labels to add.")
+    reply: Markdown | None = Field(default=None, description="Shown to the reporter, as Markdown.")
+    cc: Annotated[Many[Annotated[Line, AfterValidator(_handle)]], BeforeValidator(_handles)] = (
+        Field(default=(), description="Users and teams to mention, once.")
+    )
+    requests: bool = Field(default=True, description="With false, nothing is asked for.")
+    summary: bool = Field(default=True, description="With false, nothing of the trace is repeated.")
+
+    @model_validator(mode="after")
+    def _has_an_action(self) -> Self:
+        if not (self.label or self.reply or self.cc) and self.requests and self.summary:
+            raise ValueError("needs something to do, such as `label`, `reply` or `cc`")
+        return self
 
 
 class KnownCrash(Selective):
@@ -199,6 +238,8 @@ class Config(Section):
         default=(), description="Kinds of fault that are no crash in this repository."
     )
     known_crashes: Many[KnownCrash] = ()
+    rules: Many[Rule] = ()
+    follow_up: FollowUp = Field(default_factory=FollowUp)
     version: VersionField = Field(default_factory=VersionField)
     commands: Commands = Field(default_factory=Commands)
 

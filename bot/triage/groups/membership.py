@@ -65,8 +65,9 @@ def _still_needed(state: IssueState, facts: Facts, group: Group) -> list[Request
         return [each for each in facts.requests if each.asked_at or each.state is not State.OPEN]
     is_duplicate = facts.findings.likely and not (status and status.is_regression)
     held = group.supplied if is_duplicate else group.supplied & TRACE_ITEMS
+    evidence = "another report of this crash has it"
     return [
-        replace(request, state=State.SUPPLIED, evidence="another report of this crash has it")
+        replace(request, state=State.SUPPLIED, evidence=evidence, is_elsewhere=True)
         if request.state is State.OPEN and not request.asked_at and request.key in held
         else request
         for request in facts.requests

@@ -7,6 +7,7 @@ from bot.triage.comment.hidden import NOTICE, our_comments
 from bot.triage.comment.notices import Notice
 from bot.triage.comment.templating import render
 from bot.triage.groups.replies import FRESH
+from bot.triage.rules import actions_for
 from bot.triage.state import Facts, IssueState
 
 MAX_OTHER_CRASHES = 3
@@ -32,7 +33,14 @@ def other_crash_notices(state: IssueState, facts: Facts) -> Iterator[Notice]:
     """An answer to each person's first "same here" that is not, taken back when that reply is."""
     keys = (each.hidden.notice for each in our_comments(state.thread, NOTICE))
     posted = {key for key in keys if key.startswith(_OTHER_CRASH)}
-    mistaken = (each for each in facts.replies if each.is_mistaken)
+    # The answer quotes both traces.
+    mistaken = (
+        each
+        for each in facts.replies
+        if each.is_mistaken
+        and facts.actions.summary
+        and actions_for(each.crash, state.project.config).summary
+    )
     firsts = {each.comment.author: each for each in reversed(list(mistaken))}
     since = max(state.project.installed_at, state.now - FRESH)
     for reply in sorted(firsts.values(), key=lambda each: each.comment.id)[:MAX_OTHER_CRASHES]:

@@ -29,6 +29,8 @@ class State(StrEnum):
     SUPPLIED = "supplied"
     SETTLED = "settled"
     """A person closed it."""
+    DECLINED = "declined"
+    """The reporter cannot share it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +50,8 @@ class Request:
     state: State = State.OPEN
     evidence: str = ""
     """What supplied it, as inert Markdown."""
+    is_elsewhere: bool = False
+    """Whether it is another issue that supplied it."""
     asked_at: datetime | None = None
     """When a person opened it."""
     closed_at: datetime | None = None
