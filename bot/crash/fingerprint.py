@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.crash.formats import format_of
 from bot.crash.formats.base import Addresses
-from bot.crash.model import PAGE, SIGNAL_HANDLING, Crash, Fault, Fingerprint, Frame
+from bot.crash.model import FIXED_ADDRESSES, PAGE, SIGNAL_HANDLING, Crash, Fault, Fingerprint, Frame
 from bot.crash.platforms import Platform
 from bot.crash.plumbing import rule_for
 
@@ -14,8 +14,6 @@ MAX_PLACES = 16
 _DECISIVE_AT_FAULT = 3
 _DECISIVE_IN_CHECKER = 6
 _AT_AN_INSTRUCTION = (Fault.SEGFAULT, Fault.ARITHMETIC)
-# A program that is linked at a fixed address lies below this, and 64-bit libraries lie above.
-_FIXED_ADDRESSES = 1 << 31
 
 
 def fingerprint_of(crash: Crash) -> Fingerprint | None:
@@ -82,7 +80,7 @@ def _offset(frame: Frame) -> str:
     if frame.module_offset is not None:
         return f"{frame.module_offset:#x}"
     address = frame.address or 0
-    return f"{address:#x}" if address < _FIXED_ADDRESSES else f"…{address % PAGE:03x}"
+    return f"{address:#x}" if address < FIXED_ADDRESSES else f"…{address % PAGE:03x}"
 
 
 def _decisive(crash: Crash) -> int:

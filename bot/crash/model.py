@@ -10,6 +10,8 @@ MAX_TEXT = 500
 """The longest message, fact or path that a crash keeps."""
 PAGE = 4096
 """Loading moves a module by a multiple of this."""
+FIXED_ADDRESSES = 1 << 31
+"""A program that is linked at a fixed address lies below this, and 64-bit libraries above."""
 SIGNAL_HANDLING = "signal handling"
 NO_SYMBOL = "no symbol"
 DISTANT_SYMBOL = "too far from its symbol for the name to be trusted"

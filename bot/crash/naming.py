@@ -9,7 +9,15 @@ from bot.crash.finder import crash_of
 from bot.crash.formats import format_of
 from bot.crash.formats.base import Addresses, Trace
 from bot.crash.formats.toolkit import native
-from bot.crash.model import SIGNAL_HANDLING, Crash, Frame, Names, ParseOptions
+from bot.crash.model import (
+    FIXED_ADDRESSES,
+    SIGNAL_HANDLING,
+    Crash,
+    Fault,
+    Frame,
+    Names,
+    ParseOptions,
+)
 from bot.crash.plumbing import rule_for
 
 MAX_MODULES = 12
@@ -45,12 +53,12 @@ class StrippedModule:
 def stripped_modules(crash: Crash) -> tuple[StrippedModule, ...]:
     """The modules to look up: none where the innermost of the program's frames has its line."""
     top = crash.top_frame
-    if not crash.is_stripped and (top is None or (top.line and not _is_from_message(top, crash))):
+    if not crash.is_stripped and (top is None or (top.line and not _from_message(crash))):
         return ()
     calls: defaultdict[tuple[str, str | None], dict[str, Call]] = defaultdict(dict)
     for stack in (crash.frames, *crash.other_stacks.values()):
         for frame, call in zip(stack, _calls(stack, crash), strict=True):
-            if call and (frame.module or frame.build_id):
+            if call and (frame.module or frame.build_id or _is_fixed(frame)):
                 calls[frame.module or "", frame.build_id].setdefault(call.key, call)
     modules = (StrippedModule(*module, tuple(each.values())) for module, each in calls.items())
     return tuple(modules)[:MAX_MODULES]
@@ -66,9 +74,8 @@ def with_names(crash: Crash, names: Names, options: ParseOptions) -> Crash:
     facts = {key: value for key, value in crash.facts.items() if key != "page_offsets"}
     trace = Trace(crash.format, 0, 0, crash.kind, crash.fault, crash.message, frames=frames)
     trace.other_stacks, trace.facts = others, facts
-    if not crash.is_stripped and crash.top_frame and _is_from_message(crash.top_frame, crash):
-        trace.origin = crash.top_frame
-        trace.frames = [frame for frame in frames if frame is not crash.top_frame]
+    if origin := _from_message(crash):
+        trace.origin, trace.frames = origin, [frame for frame in frames if frame is not origin]
     named = crash_of(trace, options)
     return replace(
         named,
@@ -120,7 +127,14 @@ def _is_entry_point(stack: Sequence[Frame], depth: int) -> bool:
     if not 0 < depth == len(stack) - 1 or native.is_library(stack[depth].module or ""):
         return False
     callee = stack[depth - 1]
+    if not (stack[depth].module or callee.module):  # The program holds its own copy.
+        return callee.function is None
     return native.is_libc(callee.module or "") and callee.function in (None, "__libc_start_main")
+
+
+def _is_fixed(frame: Frame) -> bool:
+    """Whether an address is low enough to be in a program that is not position-independent."""
+    return frame.address is not None and frame.address < FIXED_ADDRESSES
 
 
 def _image_offset(frame: Frame, crash: Crash) -> int | None:
@@ -130,11 +144,18 @@ def _image_offset(frame: Frame, crash: Crash) -> int | None:
     return offset - next((start for start in _LINKED_AT if offset >= start), 0)
 
 
-def _is_from_message(frame: Frame, crash: Crash) -> bool:
-    """Whether blame put a frame into a stripped stack, from the words of a failed check."""
-    has_place = frame.module or frame.address is not None or frame.module_offset is not None
-    outer = crash.frames[crash.frames.index(frame) + 1 :]
-    return not has_place and any(each.lacks_symbol for each in outer[:1])
+def _from_message(crash: Crash) -> Frame | None:
+    """The frame that was put into a stripped stack from the words of its failed check."""
+    top = crash.top_frame
+    if (
+        top is None
+        or top.module
+        or top.address
+        or crash.fault not in (Fault.ASSERTION, Fault.ABORT)
+    ):
+        return None
+    is_alone = all(each is top or each.function == "main" for each in crash.meaningful_frames)
+    return top if is_alone and any(each.lacks_symbol for each in crash.frames) else None
 
 
 def _named(stack: Sequence[Frame], crash: Crash, names: Names) -> list[Frame]:

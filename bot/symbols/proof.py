@@ -1,17 +1,16 @@
 """Decides whether a debug file is of the report's build. A wrong name is worse than none."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 from uuid import UUID
 
-from bot.crash.formats import format_of
-from bot.crash.formats.base import Addresses
 from bot.crash.formats.toolkit.native import base_name, is_library
 from bot.crash.naming import Call, StrippedModule
 from bot.crash.patterns import Pattern
 from bot.crash.platforms import Platform
+from bot.symbols.offsets import Locations, located
 from bot.symbols.query import Query
-from bot.symbols.reading.files import DebugFile, Location
+from bot.symbols.reading.files import DebugFile
 
 _UUID_DIGITS = 32
 _SYSTEMS = {
@@ -68,26 +67,12 @@ def is_named_for(file: DebugFile, path: str, module: StrippedModule) -> bool:
 
 
 def may_be_renamed(file: DebugFile, path: str, module: StrippedModule) -> bool:
-    """Whether a file could be that of a program which was run by another name, as a link's."""
+    """Whether a file could be that of a program which the report calls otherwise, or nothing."""
+    if not module.name:
+        return file.layout is not None and file.layout.is_fixed
     names = {call.function for call in module.calls if call.function}
     is_program = not is_library(module.name) and not is_library(base_name(file.member or path))
     return is_program and len(names) >= _NAMES_FOR_RENAMED
-
-
-def offset_in(file: DebugFile, call: Call, query: Query) -> int | None:
-    """Where a frame's address is in a debug file, or None if the report does not show that."""
-    offset, layout = call.module_offset, file.layout
-    if layout is None:
-        # Only ELF says where it is linked, which an offset that equals its address counts from.
-        return None if offset == call.address else offset
-    if layout.is_fixed and call.address is not None:
-        return call.address - layout.load_address
-    if offset is None or query.format == "breakpad":
-        return offset
-    if layout.is_fixed and format_of(query.format).addresses is not Addresses.CALLS:
-        # A program's own handler may count from the start of the image, or from zero.
-        return offset if offset < layout.load_address else None
-    return offset - layout.load_address
 
 
 class Verdict(NamedTuple):
@@ -97,21 +82,22 @@ class Verdict(NamedTuple):
     """How many of the report's functions are where the file has them."""
     is_refuted: bool
 
-    def suffices(self, query: Query, *, is_renamed: bool) -> bool:
-        """Whether the fit makes up for an unknown processor, or for another name."""
-        needed = _NAMES_FOR_RENAMED if is_renamed else query.platform.processor is None
+    def suffices(self, query: Query, module: StrippedModule, *, is_named: bool) -> bool:
+        """Whether the fit makes up for an unknown processor, and for another name or none."""
+        needed = int(query.platform.processor is None or not is_named)
+        if module.name and not is_named:
+            needed = _NAMES_FOR_RENAMED
         return not self.is_refuted and self.confirmed >= needed
 
 
-def check(offsets: Mapping[Call, int], found: Mapping[int, Sequence[Location]]) -> Verdict:
+def check(offsets: Mapping[Call, int], found: Locations) -> Verdict:
     """Compare a file with the report, since people also build a release's version themselves."""
     confirmed, misnamed, is_refuted = set[str | None](), set[str | None](), False
-    for call, offset in offsets.items():
-        locations = found[offset - call.is_return]
+    for call, locations in located(offsets, found):
         is_refuted |= not locations
         if call.offset is not None:
             # The name may be an alias or a neighbour's, but a function starts where it does.
-            start = offset - call.offset
+            start = offsets[call] - call.offset
             at_start = found[start][-1:]
             is_refuted |= any(each.start != start for each in at_start)
             confirmed.update(each.function for each in at_start if each.function == call.function)

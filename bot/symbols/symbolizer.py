@@ -1,7 +1,7 @@
 """Finds each stripped module's debug file, and the frames at its addresses."""
 
 import contextlib
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from bot.crash.model import NamedFrame, Names, Origin
 from bot.crash.naming import Call, StrippedModule
 from bot.symbols import Unusable, proof
 from bot.symbols.finding import Candidate, Missing, Source
+from bot.symbols.offsets import located, offsets_in, to_look_up
 from bot.symbols.query import Query
 from bot.symbols.reader import Reader
 from bot.symbols.reading.files import DebugFile, Location
@@ -90,18 +91,22 @@ class _Search:
         if named and all(verdict.is_refuted for verdict in verdicts.values()):
             self._note(named[0].candidate.name, f"it is of another build of {self.module.name}")
             raise _AnotherBuild
-        fitting = [f for f, v in verdicts.items() if v.suffices(self.query, is_renamed=not named)]
+        fitting = [
+            f
+            for f, v in verdicts.items()
+            if v.suffices(self.query, self.module, is_named=bool(named))
+        ]
         if len(fitting) > 1:
             self._note(self.module.name, "the release has several builds that it could be")
         return fitting[0] if len(fitting) == 1 else None
 
     async def use(self, found: _Found) -> bool:
         """Add the frames that a file gives. Returns whether it gave any."""
-        offsets, frames = self._offsets(found.file), {}
+        offsets, frames = offsets_in(found.file, self.module, self.query), {}
         with self._noting(found.candidate.name):
-            locations = await self.reader.look_up(*found, _instructions(offsets))
-            for call, instruction in zip(offsets, _instructions(offsets), strict=True):
-                if named := _frames(locations[instruction], found.file, call):
+            locations = await self.reader.look_up(*found, to_look_up(offsets))
+            for call, at_call in located(offsets, locations):
+                if named := _frames(at_call, found.file, call):
                     frames[call.key] = named
         if frames:
             self.outcome.frames |= frames
@@ -134,16 +139,10 @@ class _Search:
         return is_of_release and is_module and proof.suits_platform(file, path, self.query)
 
     async def _check(self, found: _Found) -> proof.Verdict:
-        offsets = self._offsets(found.file)
-        starts = [at - call.offset for call, at in offsets.items() if call.offset is not None]
+        offsets = offsets_in(found.file, self.module, self.query)
         with self._noting(found.candidate.name):
-            locations = await self.reader.look_up(*found, [*_instructions(offsets), *starts])
-            return proof.check(offsets, locations)
+            return proof.check(offsets, await self.reader.look_up(*found, to_look_up(offsets)))
         return proof.Verdict(0, is_refuted=True)
-
-    def _offsets(self, file: DebugFile) -> dict[Call, int]:
-        offsets = {call: proof.offset_in(file, call, self.query) for call in self.module.calls}
-        return {call: offset for call, offset in offsets.items() if offset is not None}
 
     @contextlib.contextmanager
     def _noting(self, subject: str) -> Iterator[None]:
@@ -161,11 +160,6 @@ class _Search:
 
     def _note(self, subject: str, reason: str) -> None:
         self.outcome.problems.append(f"{subject}: {reason}")
-
-
-def _instructions(offsets: Mapping[Call, int]) -> list[int]:
-    """An address within each frame's instruction: one byte back from a return is in the call."""
-    return [offset - call.is_return for call, offset in offsets.items()]
 
 
 def _best_of_each_build(files: Sequence[_Found]) -> list[_Found]:

@@ -78,6 +78,9 @@ def build(root, compiler, *flags):
     built.symbols.mkdir(parents=True, exist_ok=True)
     common = ["-O2", "-g", "-Wl,--build-id", *(flag for flag in flags if "pie" not in flag)]
     common += [] if "-fsanitize=address" in flags else ["-DHANDLER"]
+    if "-static" in flags:
+        run(compiler, *common, SOURCES / "kiln.cc", SOURCES / "glaze.cc", "-o", folder / "kiln")
+        return _stripped(built, "kiln")
     run(compiler, *common, "-shared", "-fPIC", SOURCES / "glaze.cc", "-o", folder / "libglaze.so")
     position = ["-fno-pie", "-no-pie"] if "-no-pie" in flags else ["-fpie", "-pie"]
     library = [f"-L{folder}", "-lglaze", "-Wl,-rpath,$ORIGIN"]
@@ -87,9 +90,13 @@ def build(root, compiler, *flags):
         if "asan" in error.stderr:
             pytest.skip(f"{compiler} lacks its sanitizer's runtime")
         raise
-    for name in ("kiln", "libglaze.so"):
-        run("objcopy", "--only-keep-debug", folder / name, built.symbols / f"{name}.debug")
-        run("strip", folder / name)
+    return _stripped(built, "kiln", "libglaze.so")
+
+
+def _stripped(built, *names):
+    for name in names:
+        run("objcopy", "--only-keep-debug", built.folder / name, built.symbols / f"{name}.debug")
+        run("strip", built.folder / name)
     return built
 
 

@@ -65,6 +65,22 @@ def test_a_return_address_beyond_its_function(analyze, build, compiler):
     assert [name for name, _, _ in places(crash)] == ["kiln::overheat", "kiln::fire", "main"]
 
 
+def test_a_failed_assertion_gains_its_callers(analyze, build):
+    built = build("g++")
+    report = FORM.format(built.crash("too", "hot"))
+    assert [name for name, _, _ in places(analyze(report)["crash"])] == ["kiln::fire"]
+    assert [name for name, _, _ in places(analyze(report, built.symbols)["crash"])] == [
+        "kiln::fire",
+        "main",
+    ]
+
+
+def test_a_static_program_that_prints_bare_addresses(analyze, build):
+    built = build("g++", "-static")
+    crash = analyze(FORM.format(built.crash()), built.symbols)["crash"]
+    assert [name for name, _, _ in places(crash)] == FAULT
+
+
 def test_a_program_that_prints_its_id_needs_no_version(analyze, build):
     built = build("g++", "-no-pie")
     text = f"Build ID: {built.build_id('kiln')}\n{built.crash('hot')}"

@@ -42,7 +42,7 @@ class Folder:
                 yield candidate
         stem = stem_of(module.name)
         for path in sorted(await self.files(), key=lambda path: stem_of(path.name) != stem):
-            is_wanted = module.build_id or self._release(path, query)
+            is_wanted = _may_have(path, build_id) if build_id else self._release(path, query)
             if is_wanted and (candidate := self._candidate(path, query)):
                 yield candidate
 
@@ -89,3 +89,9 @@ class Folder:
         dotted = (name for name in reversed(names) if "." in name or name.startswith("r"))
         nearest = next(filter(parse_version, dotted), None)
         return query.version if nearest and query.is_of(nearest) else None
+
+
+def _may_have(path: Path, build_id: str) -> bool:
+    """False for a file that is filed under another id. Breakpad's ids are spelled otherwise."""
+    is_filed = path.parent.parent.name == ".build-id" and len(build_id) % 2 == 0
+    return not is_filed or f"{path.parent.name}{path.name}".startswith(build_id)

@@ -194,7 +194,7 @@ def _environment(crash: Crash) -> str:
 
 def _origins(origins: Sequence[Origin]) -> str:
     """Where a stripped stack's names came from, and what shows them to be its build's."""
-    sources = " and ".join(dict.fromkeys(map(_origin, origins)))
+    sources = _sources(origins)
     if not (assumed := next((each for each in origins if each.platform), None)):
         return f"Names are from {sources}, matched by build id."
     build = f"{code(assumed.release or '', 60)} for {text(assumed.platform or '', 40)}"
@@ -204,11 +204,18 @@ def _origins(origins: Sequence[Origin]) -> str:
     )
 
 
-def _origin(origin: Origin) -> str:
-    file = code(origin.file or "", 80)
-    if origin.source == "release":
-        return f"{file} of release {code(origin.release or '', 60)}"
-    return "a symbol server" if origin.source == "server" else f"the debug file {file}"
+def _sources(origins: Sequence[Origin]) -> str:
+    files = list(dict.fromkeys(code(o.file or "", 60) for o in origins if o.source == "folder"))
+    sources = [
+        *(
+            f"{code(each.file or '', 80)} of release {code(each.release or '', 60)}"
+            for each in origins
+            if each.source == "release"
+        ),
+        f"the debug file {files[0]}{' and others' if files[1:] else ''}" if files else "",
+        *("a symbol server" for each in origins if each.source == "server"),
+    ]
+    return _joined(", and ", list(dict.fromkeys(sources)))
 
 
 def _ending(crash: Crash) -> str:

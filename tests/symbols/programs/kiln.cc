@@ -1,5 +1,7 @@
-// The program. With no argument it faults in the library; with one, a check of its own fails.
+// The program. With no argument it faults in the library; with one, it aborts; with two, an
+// assertion fails.
 #ifdef HANDLER
+#include <assert.h>
 #include <execinfo.h>
 #include <signal.h>
 #include <stdio.h>
@@ -33,6 +35,7 @@ __attribute__((always_inline)) inline int coat(int layer) {
 
 __attribute__((noinline)) int fire(int layers) {
 #ifdef HANDLER
+  assert(layers < 3);
   if (layers > 1) overheat();
 #endif
   return coat(layers) * 11;
