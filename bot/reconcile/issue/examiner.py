@@ -60,7 +60,8 @@ class Examiner:
         has_history = thread.comments or any(event.by_us for event in thread.events)
         is_fresh = thread.is_untouched and not has_history
         is_missing = (facts.crash or facts.requests) and not our_comments(thread, FINDING)
-        if not is_missing or is_fresh or state.knows_last_comment:
+        may_have_had_notice = facts.replies or facts.fix_status(state)
+        if not is_missing or is_fresh or (state.knows_last_comment and not may_have_had_notice):
             return facts
         deleted_at = await last_deletion(reader.client, state.project, thread.number)
         return replace(facts, comment_deleted_at=deleted_at)

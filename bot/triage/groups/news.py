@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from bot.triage.comment import wording
 from bot.triage.comment.hidden import NOTICE, our_comments
 from bot.triage.comment.notices import Notice
 from bot.triage.comment.templating import render
@@ -13,26 +12,25 @@ from bot.triage.state import Facts, IssueState
 MAX_OTHER_CRASHES = 3
 """The most replies on one issue that are told so, since anyone can write them."""
 
-_OTHER_CRASH = "other-crash-"
+_FIX, _OTHER_CRASH = "fix-", "other-crash-"
 
 
 def fix_notices(state: IssueState, facts: Facts) -> Iterator[Notice]:
     """Word of the fix, for an open report that may be from before it."""
     status, thread = facts.fix_status(state), facts.review.decisions.carried_out(state.thread)
-    if status is None or status.is_regression or thread.closed_at:
-        return
-    text = render("fix.md.jinja", status=status, is_notice=True)
-    reason = f"fixed in {', '.join(status.fix.versions)}"
-    # A report that came after the fix is no one's news, unless its comment is there to say so.
-    is_news = (thread.created_at or status.fix.at) <= status.fix.at
-    if is_news or our_comments(thread):
-        yield Notice(f"fix-{status.fix.issue}", text, reason, status.fix.at, is_in_finding=True)
+    if status and not (status.is_regression or thread.closed_at):
+        text = render("fix.md.jinja", status=status, is_notice=True)
+        reason = f"fixed in {', '.join(status.fix.versions)}"
+        yield Notice(f"{_FIX}{status.fix.issue}", text, reason, status.fix.at, is_in_finding=True)
+    # With part of the history, a fix may only seem to have been withdrawn.
+    if facts.group and state.project.is_indexed:
+        recorded = {f"{_FIX}{fix.issue}" for fix in facts.group.fixes}
+        yield from (Notice(key, None) for key in sorted(_posted(state, _FIX) - recorded))
 
 
 def other_crash_notices(state: IssueState, facts: Facts) -> Iterator[Notice]:
     """An answer to each person's first "same here" that is not, taken back when that reply is."""
-    keys = (each.hidden.notice for each in our_comments(state.thread, NOTICE))
-    posted = {key for key in keys if key.startswith(_OTHER_CRASH)}
+    posted = _posted(state, _OTHER_CRASH)
     # The answer quotes both traces.
     mistaken = (
         each
@@ -46,7 +44,12 @@ def other_crash_notices(state: IssueState, facts: Facts) -> Iterator[Notice]:
     for reply in sorted(firsts.values(), key=lambda each: each.comment.id)[:MAX_OTHER_CRASHES]:
         key, at = f"{_OTHER_CRASH}{reply.comment.id}", reply.comment.created_at
         if key in posted or at >= since:
-            text = render("other-crash.md.jinja", reply=reply, crash=facts.crash, wording=wording)
+            text = render("other-crash.md.jinja", reply=reply, crash=facts.crash)
             yield Notice(key, text, "a reply shows another crash", at)
         posted.discard(key)
     yield from (Notice(key, None) for key in sorted(posted))
+
+
+def _posted(state: IssueState, prefix: str) -> set[str]:
+    keys = (each.hidden.notice for each in our_comments(state.thread, NOTICE))
+    return {key for key in keys if key.startswith(prefix)}
