@@ -1,6 +1,7 @@
 import os
 
 pytest_plugins = [
+    "tests.support.action",
     "tests.support.browser",
     "tests.support.databases",
     "tests.support.github",

@@ -2,18 +2,22 @@
 
 import asyncio
 import math
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from bot.github import AppCredentials, GitHub, TokenCredentials
 from bot.github.attachments import AttachmentFetcher
 from bot.github.errors import RetryLater
+from bot.reconcile.api.reader import Reader
+from bot.reconcile.history.backfill import Backfill
 from bot.reconcile.issue.parsing import Parser
 from bot.reconcile.issue.reconciler import Reconciler
 from bot.reconcile.projects import Projects
 from bot.store.database import open_database
 from bot.store.links import Links
-from bot.triage.comment.hidden import FINDING, REPLY
+from bot.store.timers import Timers
+from bot.triage.comment.hidden import FINDING, NOTICE, REPLY, visible
 from tests.support.reports import sanitizer_report
 
 
@@ -26,6 +30,10 @@ def finding(issue):
 
 def replies(issue):
     return [each.body for each in issue.bot_comments if each.body.startswith(REPLY)]
+
+
+def notices(issue):
+    return [visible(each.body) for each in issue.bot_comments if each.body.startswith(NOTICE)]
 
 
 def reactions(comment):
@@ -103,6 +111,26 @@ class Bot:
                 self.reconciler.reconcile(self.client, self.repository.id, number, cause="requeue")
             )
         return numbers
+
+    def settle(self):
+        """Do all revisits, and run the timers of the next few minutes, until none is left."""
+        timers = Timers(self.engine)
+        for _ in range(10):
+            if self.revisit():
+                continue
+            if not (due := timers.due(datetime.now(UTC) + timedelta(minutes=5))):
+                return
+            for timer in due:
+                timers.clear(timer)
+                Links(self.engine).revisit(timer.repository_id, [timer.number])
+        raise AssertionError("the bot does not come to rest")
+
+    def backfill(self):
+        project = self.wait(Projects(self.engine).load(self.client, self.repository.id))
+        history = Backfill(Reader(self.client, project), self.engine, self.parser)
+        while not self.wait(history.step()).done:
+            pass
+        self.restart()
 
     def writes(self, issue):
         """Reconcile the issue, and return the writes that this took."""

@@ -39,3 +39,8 @@ clang version 18.1.3
 ```
 """
 """Lacks a reproducer."""
+
+
+def versioned_report(version, area="Lexer"):
+    """A `sanitizer_report` from an issue form that asks for the version."""
+    return f"### Version\n\n{version}\n\n### Log\n\n{sanitizer_report(area)}"
