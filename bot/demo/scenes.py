@@ -11,7 +11,7 @@ from rich.panel import Panel
 from rich.text import Text
 
 from bot.demo.server import DemoServer
-from bot.sandbox import Issue, Repository, Sandbox
+from bot.sandbox import Issue, Repository
 from bot.triage.comment import hidden
 
 REPRODUCER = b"""\
@@ -24,11 +24,11 @@ void blur_row(float *out, const float *in, int n) {
 
 def play_scenes(server: DemoServer, repository: Repository, console: Console) -> None:
     """Print each scene with the bot's labels and comments, as read back from the stand-in."""
-    seen: dict[int, tuple[set[str], list[str]]] = {}
-    for caption, issue in _scenes(server.sandbox, repository):
+    seen: dict[int, tuple[set[str], dict[int, str]]] = {}
+    for caption, issue in _scenes(server, repository):
         server.wait_until_idle()
-        old_labels, old_comments = seen.get(issue.number, (set(), []))
-        labels, comments = set(issue.label_names), [each.body for each in issue.bot_comments]
+        old_labels, old_comments = seen.get(issue.number, (set(), {}))
+        labels, comments = issue.label_names, {each.id: each.body for each in issue.bot_comments}
         seen[issue.number] = labels, comments
         console.print()
         console.rule(Text(caption, "bold"), align="left", style="dim")
@@ -39,9 +39,10 @@ def play_scenes(server: DemoServer, repository: Repository, console: Console) ->
             console.print(_labels("Labels added: ", added, "green"))
         if removed := old_labels - labels:
             console.print(_labels("Labels removed: ", removed, "red"))
-        if comments != old_comments:
-            title = "crashbot edited its comment" if old_comments else "crashbot commented"
-            console.print(*(_panel(comment, title) for comment in comments))
+        for key, comment in comments.items():
+            title = "crashbot edited its comment" if key in old_comments else "crashbot commented"
+            if comment != old_comments.get(key):
+                console.print(_panel(comment, title))
 
 
 def issue_body(remark: str, sample: str) -> str:
@@ -49,13 +50,15 @@ def issue_body(remark: str, sample: str) -> str:
     return f"{remark}\n\n```\n{trace}```\n"
 
 
-def _scenes(sandbox: Sandbox, repository: Repository) -> Iterator[tuple[str, Issue]]:
+def _scenes(server: DemoServer, repository: Repository) -> Iterator[tuple[str, Issue]]:
     """Act each scene out on the stand-in, and yield its caption and its issue."""
+    sandbox = server.sandbox
     reporter = sandbox.actor("reporter")
     open_issue = partial(reporter.open_issue, repository)
 
     body = issue_body("The nightly sanitizer job has failed twice this week.", "asan")
-    yield "A sanitizer report, copied from a CI log", open_issue("Nightly job fails", body)
+    original = open_issue("Nightly job fails", body)
+    yield "A sanitizer report, copied from a CI log", original
 
     body = issue_body("It builds at -O2, but not at -O3.", "llvm")
     compiler_crash = open_issue("Cannot build the image filters", body)
@@ -75,6 +78,29 @@ def _scenes(sandbox: Sandbox, repository: Repository) -> Iterator[tuple[str, Iss
     link = sandbox.upload(repository, name, REPRODUCER)
     reporter.comment(compiler_crash, f"Here is the preprocessed source: [{name}]({link})")
     yield "The reporter replies with the missing file", compiler_crash
+
+    yield from _group_scenes(server, original)
+
+
+def _group_scenes(server: DemoServer, original: Issue) -> Iterator[tuple[str, Issue]]:
+    """The first crash's group is closed, and its fix tells later reports apart."""
+    reporter, maintainer = map(server.sandbox.actor, ("reporter", "maintainer"))
+
+    def report(title: str, version: str) -> Issue:
+        body = issue_body(f"### Version\n\n{version}\n\n### Log", "asan-again")
+        return reporter.open_issue(original.repository, title, body)
+
+    report("Interpreter reads freed memory", "4.1.6")
+    server.wait_until_idle()
+    maintainer.comment(original, "/group close")
+    server.skip_ahead()
+    yield "After a third report of the first crash, a maintainer types /group close", original
+
+    maintainer.close(original)
+    maintainer.comment(original, "/fixed-in 4.2.1 4.1.7")
+    server.wait_until_idle()
+    yield "After /fixed-in 4.2.1 4.1.7, a report from 4.2.0", report("Shell crashes", "4.2.0")
+    yield "And one from 4.3.0", report("Use after free in the code cache", "4.3.0")
 
 
 def _panel(comment: str, title: str) -> Panel:

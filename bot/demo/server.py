@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,6 +18,8 @@ from bot.logs import LoggableError
 from bot.queue.jobs import Jobs
 from bot.sandbox import Sandbox
 from bot.store.database import connect
+from bot.store.timers import Timers
+from bot.triage.groups.model import SUMMARY_DELAY
 
 WAIT_SECONDS = 120
 """The longest wait for the server, enough for a busy machine."""
@@ -57,6 +60,17 @@ class DemoServer:
             raise LoggableError(f"a job failed: {parked[0].error}")
         if not all(delivery.accepted for delivery in self.sandbox.webhooks.deliveries):
             raise self._failure("refused a webhook")
+
+    def skip_ahead(self) -> None:
+        """Have the bot do now what it has put off for some minutes, and wait for that."""
+        timers = Timers(self._jobs.engine)
+        self.wait_until_idle()
+        while waiting := timers.due(datetime.now(UTC) + SUMMARY_DELAY):
+            now = datetime.now(UTC)
+            for timer in waiting:
+                timers.set(timer.repository_id, timer.number, now)
+            self._wait("run its timers", lambda: not timers.due(datetime.now(UTC)))
+            self.wait_until_idle()
 
     def run_until_interrupted(self) -> None:
         self._process.wait()

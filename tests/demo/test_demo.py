@@ -34,7 +34,8 @@ def test_the_demo_shows_the_whole_loop_and_leaves_nothing_behind(environment, tm
     )
 
     assert (result.returncode, result.stderr) == (0, "")
-    _, asan, clang, jit, repeat, request, reply = re.split(r"(?m)^#\d ", result.stdout)
+    scenes = re.split(r"(?m)^#\d+ ", result.stdout)
+    _, asan, clang, jit, repeat, request, reply, closing, older, newer = scenes
     assert "engine::CodeCache::touch" in asan
     assert "Labels added" in clang
     assert "needs: reproducer" in clang
@@ -43,6 +44,10 @@ def test_the_demo_shows_the_whole_loop_and_leaves_nothing_behind(environment, tm
     assert "stayed silent" in request
     assert "Labels removed: needs: reproducer" in reply
     assert "edited its comment" in reply
+    assert "Reported 3 times" in closing
+    assert "Closed 2 reports as duplicates of #1" in closing
+    assert "Likely fixed in 4.2.1" in older
+    assert "likely regression" in newer
     assert [path.name for path in tmp_path.rglob("*")] == ["temporary"]
 
 
