@@ -15,8 +15,8 @@ from bot.crash.naming import with_names
 from bot.triage.assessment import known_crash
 from bot.triage.commands.review import review_commands
 from bot.triage.follow_up.turns import with_refusals
-from bot.triage.groups.membership import with_group
-from bot.triage.groups.model import Details, Notes
+from bot.triage.groups.membership import may_lead_group, original_of, with_group
+from bot.triage.groups.model import Details
 from bot.triage.groups.notes import notes_of
 from bot.triage.groups.replies import traced_replies
 from bot.triage.matching.helpers import without_helpers
@@ -93,21 +93,11 @@ def examine_history(
     """
     project, number = state.project, state.thread.number
     if facts.crash:
-        facts = match_report(
-            project, Subject.of(state.thread, facts.crash, facts.profile), facts, index, as_of
-        )
-    likely = facts.findings.likely if facts.anchor else None
-    other = (
-        facts.duplicate_of(state)
-        or (facts.known and facts.known.issue)
-        or (likely and likely.number)
-    )
+        subject = Subject.of(state.thread, facts.crash, facts.profile)
+        facts = match_report(project, subject, facts, index, as_of)
     # A replayed issue is not indexed yet, so it has no group of its own.
-    if other or (
-        not as_of and (facts.crash or facts.review.pending or facts.details.notes != Notes())
-    ):
-        return with_group(state, facts, index.group(project.id, other or number, number))
-    return facts
+    member = original_of(state, facts) or (None if as_of or not may_lead_group(facts) else number)
+    return with_group(state, facts, index.group(project.id, member, number)) if member else facts
 
 
 def match_report(
@@ -118,12 +108,13 @@ def match_report(
     # Even on an issue that is ignored or has had its links withdrawn, since `/similar` may ask.
     with index.search(project.id, subject, as_of) as search:
         findings = search.findings(project.config, decisions.not_duplicates)
-        helpers, newer = search.helpers(), () if as_of else tuple(search.newer())
-        if helpers.names:
+        if (helpers := search.helpers()).names:
             crash, findings = without_helpers(crash, findings, helpers)
         may_join = not (decisions.unlinked or decisions.ignored)
         anchor = findings.likely.anchor if findings.likely and may_join else None
         is_joined = search.is_joined(anchor)
+        # Links lead to a group's original, so a member is no news to the reports after it.
+        newer = () if as_of or anchor else tuple(search.newer())
     if not is_joined:
         index.join(project.id, subject.thread.number, anchor)
     return replace(facts, crash=crash, findings=findings, anchor=anchor, newer=newer)

@@ -4,10 +4,22 @@ from dataclasses import replace
 
 from bot.triage.findings import IssueMatch, Verdict
 from bot.triage.groups import bulk
-from bot.triage.groups.model import Action, Group
+from bot.triage.groups.model import Action, Group, Notes
 from bot.triage.requests import Request, State
 from bot.triage.requests.status import TRACE_ITEMS
 from bot.triage.state import Facts, IssueState
+
+
+def original_of(state: IssueState, facts: Facts) -> int | None:
+    """The issue that people, the config or else matching make this one a duplicate of."""
+    likely = facts.findings.likely if facts.anchor else None
+    known = facts.known.issue if facts.known else None
+    return facts.duplicate_of(state) or known or (likely.number if likely else None)
+
+
+def may_lead_group(facts: Facts) -> bool:
+    """Whether the issue holds a crash, or commands that may be about its duplicates."""
+    return bool(facts.crash or facts.review.pending) or facts.details.notes != Notes()
 
 
 def with_group(state: IssueState, facts: Facts, group: Group) -> Facts:
