@@ -3,8 +3,9 @@
     python -m benchmarks.dashboard [--postgres] [--crashes N]
 
 The history spans ten years. Its groups have a long tail: a few hold thousands of reports and most
-hold one. The last 1,000 crashes are indexed as the bot would; the others are copies of those rows
-under other names, with no postings. benchmarks/lookup.py times the lookup at full size.
+hold one. Reports name 120 versions; most have a label, and all an owner. The last 1,000 crashes are
+indexed as the bot would; the others are copies of those rows under other names, with no postings.
+benchmarks/lookup.py times the lookup at full size.
 Exits with 1 if a page's median is over 300 ms.
 """
 
@@ -29,6 +30,7 @@ from bot.store.database import open_database
 from bot.store.index.summaries import recount
 from bot.store.index.tables import RepositoryConnection, issues, reports
 from bot.store.repositories import Repositories
+from bot.store.tags import Tag, tags
 from bot.triage.config import Config
 from bot.triage.thread import Thread
 from tests.support.server import ADMIN_TOKEN, fetch
@@ -39,6 +41,7 @@ INDEXED = 1000
 REPOSITORY = 7
 NOW = datetime.now(UTC)
 WORDS = ["Type", "Loop", "Value", "Block", "Vector", "Scope", "Operand", "Layout", "Region", "Call"]
+PLATFORMS = ["Linux x86-64", "Windows x86-64", "macOS arm64"]
 
 Row = dict[str, Any]
 
@@ -71,11 +74,12 @@ def fill(engine: sa.Engine, count: int) -> None:
     for repository_id in REPOSITORY, REPOSITORY + 1:
         repositories.record(repository_id, 1, f"acme/engine-{repository_id}", NOW)
     past = list(history(count))
-    threads = (replace(thread, body=trace(bug)) for thread, bug in past[-INDEXED:])
+    threads = (
+        replace(thread, body=f"Version: {version_at(thread)}\n{trace(bug)}")
+        for thread, bug in past[-INDEXED:]
+    )
     with engine.begin() as connection:
-        comment = [each.comment for _, each in replay(threads, Config(), connection, REPOSITORY)][
-            -1
-        ]
+        *_, (_, last) = replay(threads, Config(), connection, REPOSITORY, record=True)
         models = {
             table: connection.execute(table.select().order_by(table.c.number)).mappings().all()
             for table in (issues, reports)
@@ -85,12 +89,14 @@ def fill(engine: sa.Engine, count: int) -> None:
             for table, rows in models.items():
                 copies = [{**rows[bug % INDEXED], **own(table, t, bug)} for t, bug in batch]
                 connection.execute(table.insert(), copies)
+        connection.execute(tags.insert(), list(tag_rows(past)))
         groups = set(connection.scalars(sa.select(issues.c.group_key)))
         recount(RepositoryConnection(connection, REPOSITORY), groups)
         keys = [{"repository_id": REPOSITORY, "number": thread.number} for thread, _ in past]
-        entry = {"at": NOW, "cause": "issues.opened", "dry_run": False, "comment": comment}
+        entry = {"at": NOW, "cause": "issues.opened", "dry_run": False, "comment": last.comment}
         steps = [["add label", "crash", "a crash report"], ["post comment", "", ""]]
         connection.execute(activity.insert().values(**entry, steps=steps), keys)
+        connection.execute(open_requests.delete())
         connection.execute(open_requests.insert().values(key="symbols", since=NOW), keys[::10])
     if engine.dialect.name == "postgresql":  # As autovacuum would have by now.
         with engine.execution_options(isolation_level="AUTOCOMMIT").connect() as connection:
@@ -104,7 +110,23 @@ def own(table: sa.Table, thread: Thread, bug: int) -> Row:
     names = "number", "title", "created_at", "closed_at", "state_reason"
     key = f"{random.Random(str(bug)).getrandbits(64):016x}"
     keys = dict.fromkeys(("signature", "own_group_key", "group_key"), key)
-    return {name: getattr(thread, name) for name in names} | keys
+    details = {"release": version_at(thread), "platform": PLATFORMS[thread.number % 3]}
+    return {name: getattr(thread, name) for name in names} | keys | details
+
+
+def version_at(thread: Thread) -> str:
+    """A release a month, of which reporters run one of the last three."""
+    month = max(0, 119 - (NOW - thread.created_at).days // 30 - thread.number % 3)
+    return f"{month // 12}.{month % 12}.0"
+
+
+def tag_rows(past: list[tuple[Thread, int]]) -> Iterator[Row]:
+    for thread, bug in past[:-INDEXED]:
+        key = {"repository_id": REPOSITORY, "number": thread.number}
+        yield key | {"kind": Tag.OWN_LABEL, "value": "crash"}
+        yield key | {"kind": Tag.OWNER, "value": f"@acme/team-{bug % 12}"}
+        if bug % 5:
+            yield key | {"kind": Tag.LABEL, "value": f"area-{bug % 200}"}
 
 
 def pages(count: int) -> dict[str, str]:
@@ -118,10 +140,25 @@ def pages(count: int) -> dict[str, str]:
         "open crashes": f"{base}?show=open",
         "returned crashes": f"{base}?show=returned",
         "top crashes, deep page": f"{base}?page={count // 100}",
+        "new in the release": f"{base}?show=release",
+        "one version": f"{base}?version=9.9.0",
+        "an old version's new": f"{base}?version=0.1.0&show=release",
+        "one owner": f"{base}?owner=@acme/team-1",
+        "one label": f"{base}?label=area-2",
+        "every report's label": f"{base}?label=crash",
+        "all filters, a year": f"{base}?days=365&version=9.9.0&owner=@acme/team-1&label=crash",
+        "search, a number": f"{base}/search?q=%23{count}",
+        "search, a signature": f"{base}/search?q=LoopTypeBuilder::visitCallScope(int,+char)",
+        "search, a file": f"{base}/search?q=src/a.cpp:12",
+        "search, an assertion": f"{base}/search?q=a.c:4:+f:+Assertion+`n+>+0'+failed.",
+        "search, a trace": f"{base}/search",
         "search, one function": f"{base}/search?q=LoopTypeBuilder::visitCallScope",
         "search, every report": f"{base}/search?q=engine",
         "search, no report": f"{base}/search?q=nowhere",
         "largest group": f"{base}/crashes/{largest}",
+        "an issue": f"{base}/issues/{count}",
+        "an issue from history": f"{base}/issues/{largest}",
+        "status": "/dashboard/status",
         "waiting": f"{base}/waiting",
         "activity": f"{base}/activity",
         "jobs": "/dashboard/jobs",
@@ -132,9 +169,9 @@ def pages(count: int) -> dict[str, str]:
 def measure(url: str, pid: int) -> tuple[float, float, float]:
     """The median and slowest milliseconds after one warm-up, and the server's mean CPU time."""
     headers, form = {"Authorization": f"Bearer {ADMIN_TOKEN}", "Cookie": "crashbot_session=x"}, None
-    if url.endswith("/paste"):
+    if url.endswith(("/paste", "/search")):
         csrf = re.findall(r'name="csrf" value="(\w+)"', fetch(url, headers=headers)[1])[0]
-        form = urlencode({"csrf": csrf, "text": trace(1)}).encode()
+        form = urlencode({"csrf": csrf, "text": trace(1), "q": trace(1)}).encode()
     fetch(url, form, headers)
     times, cpu = [], cpu_seconds(pid)
     for _ in range(RUNS):

@@ -1,9 +1,10 @@
 """Open the database, and smooth over the few places where SQLite and PostgreSQL differ."""
 
+import json
 import sqlite3
 import time
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -117,6 +118,18 @@ def contains(bind: Database, column: sa.ColumnElement[str], text: str) -> sa.Col
     if bind.dialect.name == "sqlite":
         return column.contains(text, autoescape=True)
     return sa.func.strpos(column, sa.literal(text, column.type)) > 0
+
+
+def among(
+    bind: Database, column: sa.ColumnElement[str], words: Iterable[str]
+) -> sa.ColumnElement[bool]:
+    """Like IN, for more words than a statement may have parameters. They go as one."""
+    if bind.dialect.name == "sqlite":
+        rows = sa.func.json_each(json.dumps(sorted(words))).table_valued("value")
+        return column.in_(sa.select(rows.c.value))
+    listed = sa.select(sa.func.unnest(sa.func.string_to_array(" ".join(words), " ")))
+    # With IS TRUE, PostgreSQL hashes them. Otherwise it takes them for few, and looks up each.
+    return column.in_(listed).is_(True)
 
 
 def clock(bind: Database) -> sa.ColumnElement[float]:

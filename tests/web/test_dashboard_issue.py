@@ -34,7 +34,7 @@ def test_it_shows_the_blame_and_each_link_label_and_request_with_its_reason(bot,
     assert re.search(r"PrintStackTrace clang Skipped: .* 1 \S+releaseSucc clang Blamed", crash)
     assert re.match(r"Likely #1 The first same", read(second, "Links"))
     assert "crash in: backend running Machine Instruction Scheduler" in read(first, "Labels")
-    assert re.match("Open .* the crash has compiler yes", read(first, "Requests"))
+    assert re.match("Open .* it is asked for on compiler: yes", read(first, "Requests"))
     assert "It waits for what it asked for" in read(first, "What comes next")
 
     bot.hears("reporter", first, SOURCE)

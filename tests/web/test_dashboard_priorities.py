@@ -27,7 +27,7 @@ def areas(page):
     return [row.partition("::")[0] for row in rows(page)]
 
 
-def test_the_top_list_counts_only_the_reports_of_a_version_or_label(bot, get):
+def test_the_top_list_counts_one_versions_reports_or_one_labels_crashes(bot, get):
     bot.configure("labels: {rules: [{label: memory, frame: 'Gc::*'}]}")
     for area, version in [("Lexer", "4.2")] * 3 + [("Lexer", "4.10"), *[("Gc", "4.10.0")] * 2]:
         issue = report(bot, area, version)
@@ -41,7 +41,8 @@ def test_the_top_list_counts_only_the_reports_of_a_version_or_label(bot, get):
     assert [int(n) for n in re.findall(r": (\d+) in all", page.text)] == [3, 2, 1]
     assert re.search("Any version 4.10 4.2 Any label crash .* memory urgent", text_of(page))
     assert " 2 of 2 " in "".join(rows(get("?label=memory&days=30")))
-    assert " 1 of 2 " in "".join(rows(get("?label=urgent&version=4.10")))
+    assert " 2 of 2 " in "".join(rows(get("?label=urgent&version=4.10")))
+    assert re.findall(r": (\d+) in all", get("?label=urgent").text) == ["2", "2"]
     for query in "?label=urgent&version=4.2", "?version=9.9", "?label=%00", "?owner=nobody":
         assert "No such crash" in get(query).text, query
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import sqlalchemy as sa
 
-from bot.store.database import fetch
+from bot.store.database import Database, among, fetch
 from bot.store.index.tables import issues
 from bot.store.tags import Tag, tags
 from bot.triage.versions import Version, parse_version
@@ -20,26 +20,20 @@ _LABELS = (Tag.LABEL, Tag.OWN_LABEL)
 
 @dataclass(frozen=True, slots=True)
 class ReportFilter:
-    """Which reports to count. Each part that is given must hold."""
+    """Which reports to count. None stands for all."""
 
-    versions: Collection[str] = ()
+    versions: Collection[str] | None = None
     """The spellings of one version."""
-    owner: str = ""
-    label: str = ""
+    groups: Collection[str] | None = None
+    """The keys of the groups."""
 
-    def conditions(self, repository_id: int) -> list[sa.ColumnElement[bool]]:
-        """Conditions on the table `issues`. There are none for an empty filter."""
-        found: list[sa.ColumnElement[bool]] = []
-        if self.versions:
-            found.append(issues.c.release.in_(self.versions))
-        for kinds, value in (([Tag.OWNER], self.owner), (_LABELS, self.label)):
-            if value:
-                tagged = sa.select(tags.c.number).filter_by(
-                    repository_id=repository_id, value=value
-                )
-                # With `+ 0`, SQLite reads a narrow index rather than each issue's whole row.
-                found.append((issues.c.number + 0).in_(tagged.where(tags.c.kind.in_(kinds))))
-        return found
+    def on_reports(self) -> list[sa.ColumnElement[bool]]:
+        """Conditions on the table `issues`."""
+        return [] if self.versions is None else [issues.c.release.in_(self.versions)]
+
+    def on_groups(self, bind: Database, key: sa.ColumnElement[str]) -> list[sa.ColumnElement[bool]]:
+        """Conditions on a group's key."""
+        return [] if self.groups is None else [among(bind, key, self.groups)]
 
 
 NO_FILTER = ReportFilter()
@@ -79,6 +73,13 @@ class Facets:
     def labels(self) -> list[str]:
         return self._values(_LABELS)
 
+    def filter(self, version: Version | None, owner: str, label: str) -> ReportFilter:
+        """An owner or a label picks whole crashes, since often only one of the reports has it."""
+        wanted = (([Tag.OWNER], owner), (_LABELS, label))
+        tagged = [self._groups_with(kinds, value) for kinds, value in wanted if value]
+        spellings = self.versions.get(version, []) if version else None
+        return ReportFilter(spellings, set.intersection(*tagged) if tagged else None)
+
     def latest_release(self) -> Version | None:
         """The highest version that several reports name, and a final release if there is one."""
         candidates = sorted(self.versions, key=lambda each: each.is_prerelease)[:_CANDIDATES]
@@ -99,6 +100,16 @@ class Facets:
         # With `+ 0`, the database reads these versions rather than all issues from the first on.
         first = sa.select(sa.func.min(issues.c.number + 0)).where(*self._naming(own))
         return Release(version, own, later, fetch(self._engine, first)[0][0] or 0)
+
+    def _groups_with(self, kinds: Sequence[Tag], value: str) -> set[str]:
+        has_it = self._its_tags, tags.c.kind.in_(kinds), tags.c.value == value
+        # With `+ 0`, SQLite reads a narrow index rather than each issue's whole row.
+        is_tagged = (issues.c.number + 0).in_(sa.select(tags.c.number).where(*has_it))
+        keys = sa.select(issues.c.group_key).where(self._its_issues, is_tagged).distinct()
+        # In one row, since thousands of rows cost more to fetch than to find.
+        joined = sa.func.aggregate_strings(keys.subquery().c.group_key, " ")
+        [(found,)] = fetch(self._engine, sa.select(joined))
+        return set((found or "").split())
 
     def _naming(self, spellings: Collection[str]) -> list[sa.ColumnElement[bool]]:
         return [self._its_issues, issues.c.release.in_(spellings)]

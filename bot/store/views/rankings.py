@@ -115,7 +115,7 @@ class Rankings:
         self._window = window
         self._of_repository = issues.c.repository_id == repository_id
         self._its_groups = groups.c.repository_id == repository_id
-        self._filter = window.filter.conditions(repository_id)
+        self._chosen = window.filter.on_groups(engine, groups.c.key)
 
     def totals(self) -> Totals:
         counts = (sa.func.count().filter(self._window.shows(view)) for view in View)
@@ -162,11 +162,12 @@ class Rankings:
 
     def _counted(self) -> tuple[sa.Select[Any], sa.ColumnElement[int]]:
         """A query for the groups with reports in the window, and the number of those."""
-        window, query = self._window, sa.select().select_from(groups).where(self._its_groups)
-        if self._filter:
+        window = self._window
+        query = sa.select().select_from(groups).where(self._its_groups, *self._chosen)
+        if only := window.filter.on_reports():
             matching = (
                 sa.select(issues.c.group_key, sa.func.count().label("reports"))
-                .where(self._of_repository, *self._filter, *window.in_period())
+                .where(self._of_repository, *only, *window.in_period())
                 .group_by(issues.c.group_key)
                 .subquery()
             )

@@ -31,7 +31,8 @@ class Trends:
         self, engine: sa.Engine, repository_id: int, only: ReportFilter = NO_FILTER
     ) -> None:
         self._engine = engine
-        self._filter = only.conditions(repository_id)
+        self._only = only.on_reports()
+        self._chosen = only.on_groups(engine, issues.c.group_key)
         self._crashes = sa.and_(
             issues.c.repository_id == repository_id, issues.c.group_key.is_not(None)
         )
@@ -46,8 +47,8 @@ class Trends:
         return Extent(*row)
 
     def overall(self, edges: Edges) -> list[int]:
-        if self._filter:  # One pass, since each count would work the filter out anew.
-            return self._histograms(sa.literal(""), [""], edges)[""]
+        if self._only or self._chosen:  # One pass, or each count would work the filter out anew.
+            return self._histograms(sa.literal(""), [""], edges, *self._chosen)[""]
         column = _column(edges)
         counts = (
             sa.select(sa.func.count()).where(self._crashes, column >= start, column < end)
@@ -61,11 +62,15 @@ class Trends:
         return self._histograms(issues.c.group_key, keys, edges)
 
     def _histograms(
-        self, key_column: sa.ColumnElement[str], keys: Collection[str], edges: Edges
+        self,
+        key_column: sa.ColumnElement[str],
+        keys: Collection[str],
+        edges: Edges,
+        *where: sa.ColumnElement[bool],
     ) -> dict[str, list[int]]:
         reports = (
             sa.select(key_column.label("key"), _bucket(edges, -1, len(edges)).label("bucket"))
-            .where(self._crashes, key_column.in_(keys), *self._filter)
+            .where(self._crashes, key_column.in_(keys), *self._only, *where)
             .subquery()
         )
         counts = {key: [0] * (len(edges) - 1) for key in keys}

@@ -38,6 +38,9 @@ def explain(
         blamed=blamed,
         skipped=tuple(inner)[:MAX_SKIPPED],
         links=tuple(_links(state, facts, changes)),
+        too_weak=tuple(
+            m.number for m in assessment.matches[:MAX_MATCHES] if m.verdict is Verdict.WEAK
+        ),
         labels=tuple(Reasoned(label.name, label.reason) for label in assessment.labels),
         requests=tuple(_request(each, state, crash) for each in facts.requests),
         commands=tuple(commands[-MAX_LISTED:]),
@@ -67,12 +70,10 @@ def _links(state: IssueState, facts: Facts, changes: Changes) -> Iterator[Reason
     if original := facts.duplicate_of(state):
         yield Reasoned(str(original), "a person marked this issue as its duplicate", "original")
     for match in changes.assessment.matches[:MAX_MATCHES]:
-        if match.number == original:
+        if match.verdict is Verdict.WEAK or match.number == original:
             continue
-        # An edit of an issue that is not linked revisits nobody, so nothing of it is quoted.
-        if match.verdict is Verdict.WEAK or original:
-            reason = "it has an original" if original else "too little is the same to link it"
-            yield Reasoned(str(match.number), reason, "not linked")
+        if original:
+            yield Reasoned(str(match.number), "the issue has an original already", "not linked")
         else:
             yield Reasoned(str(match.number), text(match.reason), match.verdict.value)
     for number in sorted(facts.review.decisions.not_duplicates)[:MAX_LISTED]:
@@ -90,10 +91,10 @@ def _request(request: Request, state: IssueState, crash: Crash | None) -> Reason
 def _why_needed(request: Request, state: IssueState, crash: Crash | None) -> str:
     item = catalogue(state.project.config).get(request.key)
     found = (when.evidence(crash) for when in item.when) if item and crash else ()
-    evidence = ", ".join(f"{text(k)} {code(v, 60)}" for k, v in next(filter(None, found), ()))
-    return (
-        f"the thread lacks it, and the crash has {evidence}" if evidence else "the thread lacks it"
+    evidence = ", ".join(
+        code(f"{key}: {value}", 60) for key, value in next(filter(None, found), ())
     )
+    return "the thread lacks it" + (f", and it is asked for on {evidence}" if evidence else "")
 
 
 def _given(found: CommandComment, state: IssueState, facts: Facts) -> Iterator[Given]:

@@ -44,6 +44,8 @@ class Explanation:
     """The frames further in than the blamed one."""
     links: tuple[Reasoned, ...] = ()
     """The subject of each is an issue's number."""
+    too_weak: tuple[int, ...] = ()
+    """The nearest issues that are not linked. Their edits revisit nobody, so none is quoted."""
     labels: tuple[Reasoned, ...] = ()
     requests: tuple[Reasoned, ...] = ()
     commands: tuple[Given, ...] = ()

@@ -10,7 +10,6 @@ from werkzeug import Response
 from bot.crash.model import Crash
 from bot.store.repositories import Repositories
 from bot.store.views.browsing import ListedIssue
-from bot.store.views.facets import ReportFilter
 from bot.store.views.rankings import Group, View, crashes_by_repository
 from bot.triage.versions import Version, parse_version
 from bot.web.dashboard.charts import scale_top
@@ -20,6 +19,8 @@ from bot.web.dashboard.stacks import MAX_FRAMES, compare_facts, compare_stacks
 from bot.web.dashboard.story import story_of
 
 PERIODS = {"all": "All time", "365": "Year", "90": "90 days", "30": "30 days"}
+MAX_CHARTED = 25_000
+"""The most reports in a filtered list's own chart, which has to read every one of them."""
 MAX_VERSIONS = 200
 """How many of the newest versions the filter offers. Its address takes any."""
 
@@ -44,11 +45,12 @@ def overview(repository_id: int) -> str:
     period, view = choice("days", PERIODS), View(choice("show", list(View)))
     since = None if period == "all" else _midnight(repo.now - timedelta(days=int(period) - 1))
     facets, version = repo.facets, _version()
-    spellings = facets.versions.get(version, [version.text]) if version else ()
     owner, label = (request.args.get(name, "").strip() for name in ("owner", "label"))
-    repo.narrow(ReportFilter(spellings, owner, label), version or facets.latest_release())
+    repo.narrow(facets.filter(version, owner, label), version or facets.latest_release())
     rankings, axis = repo.rankings(since), repo.axis(since)
-    page = paged(partial(rankings.top, view))
+    page, totals = paged(partial(rankings.top, view)), rankings.totals()
+    is_filtered = bool(version or owner or label)
+    is_charted = not is_filtered or totals.reports <= MAX_CHARTED
     return repo.render(
         "overview",
         periods=PERIODS,
@@ -59,10 +61,10 @@ def overview(repository_id: int) -> str:
             "owner": (owner, facets.owners),
             "label": (label, facets.labels),
         },
-        is_filtered=bool(version or owner or label),
-        totals=rankings.totals(),
+        is_filtered=is_filtered,
+        totals=totals,
         axis=axis,
-        counts=repo.trends.overall(axis.edges) if axis else None,
+        counts=repo.trends.overall(axis.edges) if axis and is_charted else None,
         page=page,
         examples=repo.browser.issues(n for g in page.rows for n in (g.original, g.first)),
         listing=repo.with_trends(page.rows, axis),

@@ -70,6 +70,8 @@ def _commonest(counts: Mapping[str, int]) -> list[Share]:
 
 def _with_the_rest(shares: list[Share], total: int, rest: str) -> list[Share]:
     """The first few shares, then the others as one, then the reports that do not say."""
+    if not shares:
+        return []
     others = Share(rest, sum(each.reports for each in shares[MAX_SHARES:]), is_rest=True)
     silent = Share("Not given", total - sum(each.reports for each in shares), is_rest=True)
     return [each for each in (*shares[:MAX_SHARES], others, silent) if each.reports > 0]
