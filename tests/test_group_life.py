@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+import pytest
+
 from bot.store.database import execute, fetch
 from bot.store.index.tables import TABLES
 from bot.store.memos import memos
@@ -105,6 +107,8 @@ def live_through(driver, sandbox, repository):
     driver.settle()
     assert all("Likely a duplicate of #1" in finding(each) for each in (*duplicates, kept))
     assert "Reported 5 times" in finding(original)
+    assert "area: lexer" in kept.label_names
+    assert "@acme/syntax" in finding(original)
 
     say(triager, original, "/known Use the old lexer.\n/group")
     assert "would close #2, #3, #4, #5" in replies(original)[0]
@@ -128,6 +132,12 @@ def live_through(driver, sandbox, repository):
     assert [each.state for each in duplicates] == ["open"] * 3
     assert [len(notices(each)) for each in (original, *duplicates, kept)] == [2, 1, 1, 1, 1]
     assert notices(original)[1] == "Reopened 3 reports: #2, #3, #4."
+
+
+@pytest.fixture(autouse=True)
+def rule(repository):
+    rules = "rules: [{frame: 'Lexer::*', label: 'area: lexer', cc: '@acme/syntax'}]"
+    repository.files[".github/crashbot.yml"] = rules.encode()
 
 
 def test_on_a_server(any_deployment, sandbox, repository):
