@@ -4,6 +4,8 @@ from collections import defaultdict
 import pytest
 
 from bot.replay.run import scratch_database
+from bot.store.database import fetch
+from bot.store.index import tables
 from bot.store.views.browsing import Browser
 from bot.store.views.rankings import Rankings, View, Window
 from bot.triage.decisions import Decisions
@@ -20,6 +22,8 @@ def change_something(tracker, chance):
         tracker.index.remove(1, number)
     elif action < 0.3:
         tracker.index.mark_duplicate(1, number, chance.choice([other, None]))
+    elif action < 0.5:
+        tracker.index.join(1, max(number, other), chance.choice([min(number, other), None]))
     else:
         closed = chance.choice([None, day(chance.randrange(30))])
         tracker.file(
@@ -73,6 +77,20 @@ def test_rankings_agree_with_the_issues_after_any_change(engine, seed):
             for g in rankings.top(View.ALL, offset=0, limit=20)
         } == expected
         assert rankings.totals().reports == sum(group[0] for group in expected.values())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_tied_reports_share_a_group_and_its_original_after_any_change(engine, seed):
+    tracker, chance = Tracker(engine), random.Random(seed)
+    for _ in range(80):
+        change_something(tracker, chance)
+        rows = {row.number: row for row in fetch(engine, tables.issues.select())}
+        for row in (each for each in rows.values() if each.group_key):
+            tied = rows.get(row.duplicate_of or row.joined_to)
+            assert not (tied and tied.group_key) or tied.group_key == row.group_key
+            original = rows[tracker.index.group(1, row.number, 0).original]
+            assert not original.ignored
+            assert original.group_key in {row.group_key, None}
 
 
 def test_indexing_a_crash_takes_no_more_steps_in_a_larger_repository():

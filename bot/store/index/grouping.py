@@ -7,7 +7,7 @@ as soon as it is indexed, in whatever order that happens.
 import sqlalchemy as sa
 
 from bot.store.index import marks, revisits, summaries
-from bot.store.index.tables import RepositoryConnection, issues
+from bot.store.index.tables import RepositoryConnection, duplicate_marks, issues
 from bot.store.schema import of_issue
 
 _OF_REPOSITORY = issues.c.repository_id == sa.bindparam("repository")
@@ -21,8 +21,12 @@ _MARKED, _JOINED = (
     sa.select(issues.c.number).where(_OF_REPOSITORY, column == _NUMBER, issues.c.number != _NUMBER)
     for column in issues.c["duplicate_of", "joined_to"]
 )
-_FOLLOWERS = sa.union_all(_MARKED, _JOINED)
-_HAS_MARKS = sa.select(marks.MARK.is_not(None) | _MARKED.exists())
+# A chain of marks may pass through an issue that is not indexed.
+_MARKED_NATIVELY = sa.select(duplicate_marks.c.number).filter_by(
+    repository_id=sa.bindparam("repository"), original=_NUMBER
+)
+_FOLLOWERS = sa.union_all(_MARKED, _MARKED_NATIVELY, _JOINED)
+_HAS_MARKS = sa.select(marks.MARK.is_not(None) | _MARKED.exists() | _MARKED_NATIVELY.exists())
 _SET_GROUP = (
     issues.update()
     .where(_THE_ISSUE)
@@ -60,6 +64,8 @@ def join(db: RepositoryConnection, number: int, anchor: int | None) -> None:
     """Record that matching has tied a report to an anchor, or with None to no earlier report."""
     place = db.execute(_PLACE, issue=number).first()
     if place is None or place.signature is None or place.joined_to == (anchor or number):
+        return
+    if anchor and db.execute(_PLACE, issue=anchor).first() is None:  # It has just been deleted.
         return
     key = place.own_group_key
     if anchor is None and db.execute(_OLDER_HOLDER, issue=number, key=key).first():

@@ -133,6 +133,7 @@ duplicate_marks = Table(
     metadata,
     *_key("number"),
     Column("original", Integer, nullable=False),
+    Index("duplicate_marks_by_original", "repository_id", "original", "number"),
 )
 """GitHub's own duplicate marks, which may arrive before the issues that they name."""
 

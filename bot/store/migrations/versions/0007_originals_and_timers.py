@@ -14,6 +14,9 @@ def upgrade() -> None:
     op.create_index(
         "indexed_issues_by_anchor", "indexed_issues", ["repository_id", "joined_to", "number"]
     )
+    op.create_index(
+        "duplicate_marks_by_original", "duplicate_marks", ["repository_id", "original", "number"]
+    )
     op.drop_index("indexed_issues_by_group", "indexed_issues")
     op.create_index(
         "indexed_issues_by_group",
