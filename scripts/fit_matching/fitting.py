@@ -11,7 +11,7 @@ from bot.triage.matching.ranking import ConfidenceSignals
 from bot.triage.matching.signals import Signals
 from scripts.fit_matching.examples import Example
 
-_PENALTY = 0.5
+_PENALTY = 0.25
 _STEPS = 40
 
 Floats = NDArray[np.float64]

@@ -199,6 +199,7 @@ class Search:
         signature, profile = self._subject.crash.signature, self._subject.profile
         terms = {"message": profile.message_term, "identity": profile.identity_term}
         numbers += self._db.execute(others, signature=signature, **terms, **bounds).scalars()
+        numbers += (number for number in self._subject.mentions if after < number < before)
         return self._as_candidates(numbers)
 
     def _as_candidates(self, numbers: list[int]) -> list[Candidate]:

@@ -37,17 +37,17 @@ class Evidence:
     reason: str
     is_exact: bool = False
     """Whether it is strong, and the traces agree in all that both show."""
+    messages_differ: bool = False
 
 
 def evidence(subject: Subject, candidate: Candidate, rarity: Rarity) -> Evidence:
     """The strongest evidence that two reports are of the same crash."""
     pair = _Pair(subject, candidate, rarity)
     found = max(pair.evidence(), key=lambda each: each.strength, default=None) or pair.resemblance()
-    if found.strength is not Strength.STRONG:
-        return found
-    if against := doubt(subject, candidate):
-        return Evidence(Strength.CLUE, f"{found.reason}, but {against}")
-    return Evidence(Strength.STRONG, found.reason, pair.is_exact())
+    if found.strength is Strength.STRONG and (against := doubt(subject, candidate)):
+        found = Evidence(Strength.CLUE, f"{found.reason}, but {against}")
+    is_exact = found.strength is Strength.STRONG and pair.is_exact()
+    return Evidence(found.strength, found.reason, is_exact, pair.messages is Likeness.DIFFERENT)
 
 
 class _Pair:
@@ -57,8 +57,8 @@ class _Pair:
         self._our_frames = _without_helpers(self._ours.frames)
         self._their_frames = _without_helpers(self._theirs.frames)
         self._shared = _shared_top(self._our_frames, self._their_frames)
-        self._messages = compare_messages(self._ours, self._theirs)
-        self._is_same_message = self._messages in (Likeness.SAME, Likeness.OTHER_VALUES)
+        self.messages = compare_messages(self._ours, self._theirs)
+        self._is_same_message = self.messages in (Likeness.SAME, Likeness.OTHER_VALUES)
 
     def evidence(self) -> Iterator[Evidence]:
         """What the crashes share, each at least a hint. Of two equals, the clearer is first."""
@@ -91,9 +91,12 @@ class _Pair:
         pairs = zip(self._our_frames[:depth], self._their_frames, strict=False)
         if any(one != other for one, other in pairs):
             return False
-        has_caller = self._shared and min(len(ours.frames), len(theirs.frames)) > 1
-        # After a fix and in another build, a check that fails again often has another caller.
-        return bool(has_caller) or ours.line == theirs.line or not self._candidate.closed_at
+        fewer, more = sorted((len(ours.frames), len(theirs.frames)))
+        if more > 1:
+            return fewer > 1 and bool(self._shared)
+        # Neither shows a caller. After a fix, a check that fails on another line often has another.
+        is_unfixed_check = ours.said.is_distinctive and not self._candidate.closed_at
+        return ours.line == theirs.line or is_unfixed_check
 
     def _is_same_place(self) -> bool:
         ours, theirs = self._our_frames, self._their_frames
@@ -106,7 +109,7 @@ class _Pair:
     def _said(self) -> str:
         said = self._ours.said
         what = "assertion" if said.is_condition else "finding" if said.is_finding else "message"
-        values = "" if self._messages is Likeness.SAME else " (with other values)"
+        values = "" if self.messages is Likeness.SAME else " (with other values)"
         return f"same {what} {code(said.text)}{values}"
 
     def _message(self) -> Evidence:

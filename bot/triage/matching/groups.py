@@ -11,7 +11,7 @@ from typing import NamedTuple
 from bot.triage.findings import IssueMatch, Verdict
 from bot.triage.matching.evidence import Evidence, Strength, evidence
 from bot.triage.matching.model import Model
-from bot.triage.matching.ranking import Comparison, confidence, rank, reason, verdict
+from bot.triage.matching.ranking import Comparison, compare, confidence, rank, reason, verdict
 from bot.triage.matching.rarity import Rarity
 from bot.triage.matching.reports import Candidate, Subject
 
@@ -57,24 +57,44 @@ class Linker:
     def links(
         self, comparisons: Iterable[Comparison], rejected: Collection[str]
     ) -> Iterator[IssueMatch]:
-        """A link to each group's original, best first. Only the first likely one stays so."""
-        ceiling, has_joined = 1.0, False
-        for members in self._by_group(comparisons, rejected):
-            link = self._link(members, ceiling, may_join=not has_joined)
-            ceiling, has_joined = link.score, has_joined or link.verdict is Verdict.LIKELY
-            yield link
+        """A link to each group's original, best first. Only the first likely one stays so.
 
-    def _by_group(
+        A group's nearest other reports keep their places as weak matches, which `/similar` lists
+        and no comment shows.
+        """
+        ranked = rank(self._allowed(comparisons, rejected), self._model)
+        groups: dict[str | None, list[Comparison]] = {}
+        for comparison in ranked:
+            groups.setdefault(self._report(comparison).group, []).append(comparison)
+        links: dict[str | None, IssueMatch] = {}
+        ceiling = 1.0
+        for comparison in ranked:
+            report = self._report(comparison)
+            if report.group not in links:
+                has_joined = any(link.anchor for link in links.values())
+                link = self._link(groups[report.group], ceiling, may_join=not has_joined)
+                links[report.group], ceiling = link, link.score
+                yield link
+            linked = links[report.group].number
+            is_near = any(comparison is each for each in groups[report.group][:_TRIED])
+            if is_near and report.number != linked and not report.is_marked:
+                why, state = (
+                    f"in one group with issue {linked}",
+                    (report.closed, report.state_reason),
+                )
+                yield IssueMatch(report.number, report.title, ceiling, Verdict.WEAK, why, *state)
+
+    def _report(self, comparison: Comparison) -> Report:
+        return self._reports[comparison.candidate.number]
+
+    def _allowed(
         self, comparisons: Iterable[Comparison], rejected: Collection[str]
-    ) -> list[list[Comparison]]:
+    ) -> Iterator[Comparison]:
+        """The comparisons outside the groups that people have told apart from the subject."""
         number = self._subject.thread.number
         disowning = {each.group for each in self._reports.values() if number in each.not_duplicates}
-        groups: dict[str | None, list[Comparison]] = {}
-        for comparison in rank(comparisons, self._model):
-            groups.setdefault(self._reports[comparison.candidate.number].group, []).append(
-                comparison
-            )
-        return [groups[key] for key in groups if key not in rejected and key not in disowning]
+        excluded = {*rejected, *disowning}
+        return (each for each in comparisons if self._report(each).group not in excluded)
 
     def _link(self, members: list[Comparison], ceiling: float, *, may_join: bool) -> IssueMatch:
         best = judged = self._judge(members[0])
@@ -85,6 +105,9 @@ class Linker:
         member = self._reports[comparison.candidate.number]
         original = self._reports.get(member.original, member)
         why, anchor = reason(found, comparison.signals, decided), None
+        if decided is Verdict.WEAK and not member.is_marked:
+            # Like words say nothing of the crash, which is all that ties a member to its original.
+            original = member
         if decided is Verdict.LIKELY:
             if tie := self._tie(member, found):
                 anchor, why = tie[0].number, tie[1].reason
@@ -97,6 +120,8 @@ class Linker:
             is_duplicate = member.is_marked or member.number > original.number
             relation = "a duplicate of it" if member.is_marked else "likely a duplicate of it"
             why += f" (as in issue {member.number}, {relation if is_duplicate else 'of its group'})"
+        if original.candidate and original.number != best.comparison.candidate.number:
+            best = self._judge(*compare(self._subject, self._rarity, [original.candidate]))
         score = confidence(best.evidence, best.comparison.signals, self._model)
         return IssueMatch(
             original.number,

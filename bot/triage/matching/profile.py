@@ -5,10 +5,11 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from bot.crash.model import Crash, Fault
+from bot.crash.patterns import Pattern
 from bot.crash.secrets import mask
 from bot.triage.matching import traits
 from bot.triage.matching.messages import Message
@@ -29,6 +30,7 @@ _TEXT_CHARACTERS = 20_000
 _TEXT_TERMS = 200
 _FIELD_TERMS = 30
 _OPENING_TERMS = 40
+_VERSION = Pattern(r"\b\d+(?:\.\d+){2,}")
 
 
 class Bags(NamedTuple):
@@ -43,7 +45,9 @@ class Bags(NamedTuple):
     areas: Sequence[int]
     """The namespaces, directories and facts that predict a label."""
     keys: Sequence[int]
-    """Whole frames, the phase, the signature, the identity and the start of the message."""
+    """Whole frames, the phase, the signature, the identity and the message's start."""
+    versions: Sequence[int] = ()
+    """The version numbers in the text, whatever they are of."""
 
     @property
     def opening(self) -> Sequence[int]:
@@ -121,6 +125,8 @@ def profile_of(title: str, body: str, crash: Crash) -> Profile:
     fields = [word_terms(text, _FIELD_TERMS) for text in (title, failure, " ".join(frames[:3]))]
     in_body = word_terms(body[:_TEXT_CHARACTERS], _TEXT_TERMS)
     text = tuple(dict.fromkeys(chain(fields[0], in_body, *fields[1:])))
+    numbers = (found[0] for found in _VERSION.finditer(body[:_TEXT_CHARACTERS]))
+    versions = terms_in("version", islice(numbers, _FIELD_TERMS))
     areas = terms_in("area", traits.areas(crash))
     keys = (*terms_in("frame", frames), term("phase", phase), term("signature", crash.signature))
     keys += (_identity_term(fault, frames, said),)
@@ -134,7 +140,7 @@ def profile_of(title: str, body: str, crash: Crash) -> Profile:
         message=message,
         file=traits.file(crash),
         phase=phase,
-        bags=Bags._make([*fields, text, areas, keys]),
+        bags=Bags._make([*fields, text, areas, keys, versions]),
         said=said,
         line=traits.line(crash),
     )

@@ -34,6 +34,8 @@ class ConfidenceSignals(NamedTuple):
     resemblance: float
     """The score that ranked the candidate."""
     has_evidence: float
+    same_line: float
+    other_specifics: float
     other_stack: float
     missing_message: float
     age: float
@@ -44,6 +46,8 @@ class ConfidenceSignals(NamedTuple):
         return cls(
             resemblance=rank.score(signals),
             has_evidence=evidence.strength > Strength.NONE,
+            same_line=signals.same_line,
+            other_specifics=-evidence.messages_differ,
             other_stack=signals.other_stack,
             missing_message=signals.missing_message,
             age=signals.age,

@@ -20,6 +20,8 @@ class Signals(NamedTuple):
     text: float
     openings: float
     titles: float
+    title_words: float
+    """The weight of each title's words that are found anywhere in the other report."""
     our_title: float
     """How much of this title is found anywhere in the other report. Likewise the next five."""
     their_title: float
@@ -28,7 +30,10 @@ class Signals(NamedTuple):
     our_top: float
     their_top: float
     stack: float
+    mentioned: float
+    same_version: float
     same_file: float
+    same_line: float
     same_phase: float
     other_stack: float
     other_message: float
@@ -59,6 +64,7 @@ class Comparer:
         self._top_weight = rarity.of(self._top) + 0.2
         self._opening = frozenset(bags.opening)
         self._opening_weight = rarity.of(self._opening) + 1
+        self._versions = frozenset(bags.versions)
         self._frames = {
             name: (position, rarity.weights[term("frame", name)] ** 0.5)
             for position, name in enumerate(subject.profile.frames)
@@ -77,6 +83,8 @@ class Comparer:
             text=_overlap(weigh(shared) / self._text_weight, self._text, theirs.bags.text),
             openings=_overlap(opening, self._opening, their_opening),
             titles=math.log1p(weigh(self._title.intersection(theirs.bags.title))),
+            title_words=math.log1p(weigh(self._title & shared))
+            + math.log1p(weigh(shared.intersection(theirs.bags.title))),
             our_title=math.sqrt(weigh(self._title & shared) / self._title_weight),
             their_title=self._found_here(theirs.bags.title),
             our_message=math.sqrt(weigh(self._message & shared) / self._message_weight),
@@ -84,6 +92,9 @@ class Comparer:
             our_top=math.sqrt(weigh(self._top & shared) / self._top_weight),
             their_top=self._found_here(theirs.bags.top),
             stack=stack,
+            mentioned=candidate.number in self._subject.mentions,
+            same_line=bool(ours.line) and ours.line == theirs.line,
+            same_version=not self._versions.isdisjoint(theirs.bags.versions),
             same_file=bool(ours.file) and ours.file == theirs.file,
             same_phase=bool(ours.phase) and ours.phase == theirs.phase,
             other_stack=stack - 1 if ours.frames and theirs.frames else 0,

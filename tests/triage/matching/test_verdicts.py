@@ -192,3 +192,28 @@ def test_the_model_weighs_exactly_the_signals_in_their_order():
     assert tuple(model.rank.weights) == Signals._fields
     assert tuple(model.confidence.weights) == ConfidenceSignals._fields
     assert tuple(model.label.weights) == LabelSignals._fields
+
+
+@pytest.mark.parametrize(
+    ("words", "first"),
+    [
+        ("Looks like #1 to me.", 1),
+        ("See https://github.com/acme/ink/issues/1", 1),
+        ("It is in thread #1, as in other/repo#1.", 2),
+    ],
+)
+def test_an_issue_that_the_report_mentions_ranks_higher(tracker, words, first):
+    tracker.file(1, gdb(*SOCKET), created_at=day(0))
+    tracker.file(2, gdb(*ZIP), created_at=day(30))
+    matches = tracker.find(f"{words}\n{gdb(*GLYPH)}", created_at=day(30)).matches
+    assert (matches[0].number, matches[0].verdict) == (first, Verdict.WEAK)
+
+
+def test_a_groups_nearest_report_follows_its_original_as_a_weak_match(tracker):
+    title = "Tibetan ligatures kill the viewer"
+    tracker.file(1, gdb(*GLYPH), "Dies on start")
+    tracker.file(2, gdb(*GLYPH), title)
+    original, nearest = tracker.find(gdb(*GLYPH), title=title).matches
+    assert (original.number, original.verdict) == (1, LIKELY)
+    assert (nearest.number, nearest.verdict) == (2, Verdict.WEAK)
+    assert nearest.reason == "in one group with issue 1"
