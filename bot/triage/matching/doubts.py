@@ -34,7 +34,7 @@ def doubt(subject: Subject, candidate: Candidate) -> str | None:
 
 
 def compare_messages(ours: Profile, theirs: Profile) -> Likeness:
-    if ours.message and theirs.message and not theirs.said.text:
+    if ours.message and theirs.message and not (ours.said.text and theirs.said.text):
         # An earlier release kept only these words, until the index is rebuilt.
         return Likeness.UNKNOWN if ours.message == theirs.message else Likeness.DIFFERENT
     return likeness(ours.said, theirs.said, keep_quoted=_is_about_its_input(ours))

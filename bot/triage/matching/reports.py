@@ -26,7 +26,7 @@ class Subject:
     thread: Thread
     crash: Crash
     profile: Profile
-    mentions: Sequence[int]
+    mentions: Sequence[int] = ()
     """The issues that its text refers to, as in "looks like #12"."""
 
     @classmethod

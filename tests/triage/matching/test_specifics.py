@@ -205,3 +205,6 @@ def test_a_profile_that_an_earlier_release_stored_still_matches(message, strengt
     subject = Subject.of(Thread(2, "Crash", report), find_crash(report))
     found = evidence(subject, Candidate(1, "Crash", stored, None, None, []), Rarity((), {}))
     assert found.strength is strength
+    unrebuilt = Subject(subject.thread, subject.crash, stored)
+    newer = Candidate(1, "Crash", subject.profile, None, None, [])
+    assert evidence(unrebuilt, newer, Rarity((), {})).strength is strength
