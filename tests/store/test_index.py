@@ -200,6 +200,8 @@ def test_a_late_arrival_names_the_recent_open_issues_that_it_matches(tracker):
     tracker.file(1, gdb(*GLYPH), created_at=day(0))
     assert tracker.newer(1) == [5]
     assert tracker.newer(5) == []
+    tracker.index.join(1, 5, 1)
+    assert tracker.newer(1) == []
 
 
 def test_a_crash_reported_more_often_than_a_lookup_reads_is_still_found(tracker, monkeypatch):

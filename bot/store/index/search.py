@@ -186,6 +186,8 @@ class Search:
             candidate.number
             for candidate in self._candidates(weights, _IDENTICAL, number, _LAST_NUMBER)
             if not candidate.closed_at
+            # One that is tied to this report or an older one has its original already.
+            and (self._rows[candidate.number].joined_to or _LAST_NUMBER) > number
             and (candidate.created_at is None or candidate.created_at >= since)
             and evidence(self._subject, candidate, self.rarity).strength > Strength.NONE
         )
