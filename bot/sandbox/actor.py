@@ -7,7 +7,18 @@ from datetime import datetime
 from functools import wraps
 from typing import Concatenate, ParamSpec, TypeVar
 
-from bot.sandbox.model import Account, Comment, Event, Issue, Json, Label, Reaction, Repository, now
+from bot.sandbox.model import (
+    Account,
+    Closer,
+    Comment,
+    Event,
+    Issue,
+    Json,
+    Label,
+    Reaction,
+    Repository,
+    now,
+)
 from bot.sandbox.payloads import REACTIONS
 from bot.sandbox.refusals import Refusal, check_text, invalid
 from bot.sandbox.world import World
@@ -83,14 +94,19 @@ class Actor:
 
     @_atomic
     def close(
-        self, issue: Issue, reason: str = "completed", *, duplicate_of: Issue | None = None
+        self,
+        issue: Issue,
+        reason: str = "completed",
+        *,
+        duplicate_of: Issue | None = None,
+        closer: Closer | None = None,
     ) -> None:
         """A closed issue stays as it is: GitHub ignores a reason unless the state changes."""
         if issue.closed_at:
             return
         issue.closed_at, issue.closed_by = self._now(), self.account
         issue.state_reason = "duplicate" if duplicate_of else reason
-        issue.duplicate_of = duplicate_of
+        issue.duplicate_of, issue.closer = duplicate_of, closer
         self._record(issue, "closed", state_reason=issue.state_reason)
         self._announce(issue, "closed")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from cryptography.hazmat.primitives import serialization
@@ -128,6 +129,15 @@ class Event:
     details: Json
 
 
+@dataclass(frozen=True, slots=True)
+class Closer:
+    """The commit that closed an issue. Only GraphQL tells."""
+
+    commit: str
+    is_pull_request: bool = False
+    """Whether it is the merge of a pull request that said so, and not its own message."""
+
+
 @dataclass(eq=False, slots=True)
 class Issue:
     id: int
@@ -143,6 +153,7 @@ class Issue:
     closed_by: Account | None = None
     state_reason: str | None = None
     duplicate_of: Issue | None = field(default=None, repr=False)
+    closer: Closer | None = None
     locked: bool = False
     assignees: list[Account] = field(default_factory=list)
     pull_requests: list[Issue] = field(default_factory=list, repr=False)
@@ -186,6 +197,8 @@ class Repository:
     commit_comments: list[Json] = field(default_factory=list, repr=False)
     files: dict[str, bytes] = field(default_factory=dict, repr=False)
     """The default branch, by path."""
+    git_directory: Path | None = None
+    """A clone on this machine, which git is served from. It knows nothing of `files`."""
     labels: dict[str, Label] = field(default_factory=dict, repr=False)
     """By case-folded name."""
     issues: dict[int, Issue] = field(default_factory=dict, repr=False)

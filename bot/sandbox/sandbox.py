@@ -11,6 +11,7 @@ from aiohttp import web
 from bot.sandbox.actor import Actor
 from bot.sandbox.api.gateway import Gateway, Request
 from bot.sandbox.faults import Faults
+from bot.sandbox.git import GitServer
 from bot.sandbox.limits import RateLimits
 from bot.sandbox.model import App, Permissions, Repository, Token, Upload, now
 from bot.sandbox.owner import Owner
@@ -119,6 +120,7 @@ class Sandbox:
     async def _serve(self) -> None:
         application = web.Application()
         application.add_routes([*self._gateway.routes(), *Site(self.world).routes()])
+        application.add_routes(GitServer(self.world).routes())
         runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.01)
         await runner.setup()
         await web.SockSite(runner, self._socket).start()

@@ -9,6 +9,9 @@ from bot.crash.formats.toolkit import native, scan
 from bot.crash.model import Fault, Frame
 from bot.crash.patterns import Pattern, PatternSet
 
+GUESSED = "the kernel's guess"
+"""Why a frame that the kernel marks with `?` is skipped."""
+
 _PANIC = "Kernel panic - not syncing: "
 _OOPS = r": [0-9a-f]+ (?:ilc:\d )?\[#\d+\]"
 _UNHANDLED = r"(?:BUG: )?[Uu]nable to handle "
@@ -252,7 +255,7 @@ def _dumps(lines: Sequence[str], start: int, end: int) -> list[_Dump]:
         if found["link"]:
             dump.link = dump.link if dump.calls or not frame.function else frame
         elif found["guess"] or line.endswith("(unreliable)") or line.startswith("([<"):
-            dump.calls.append(replace(frame, skipped="the kernel's guess"))
+            dump.calls.append(replace(frame, skipped=GUESSED))
         elif dump.calls and f"{frame.function}+0x0/" in line:
             # A call that never returns ends its function, so its return address opens the next.
             dump.calls.append(Frame(module=frame.module))

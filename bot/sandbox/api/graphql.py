@@ -67,6 +67,7 @@ def _node(call: Call, issue: Issue) -> Json:
         "assignees": {"totalCount": len(issue.assignees)},
         "closedByPullRequestsReferences": {"totalCount": len(issue.pull_requests)},
         "changes": {"nodes": [_change(e) for e in issue.events if e.event in _CHANGES]},
+        "closings": {"nodes": [{"closer": _closer(call, issue)}] if issue.closed_at else []},
         "duplicateOf": None,
         "timelineItems": {"nodes": [_deletion(*each) for each in issue.deletions]},
         "userContentEdits": {
@@ -77,6 +78,16 @@ def _node(call: Call, issue: Issue) -> Json:
         repository = {"nameWithOwner": home.full_name, "databaseId": home.id}
         node["duplicateOf"] = {"number": original.number, "repository": repository}
     return node
+
+
+def _closer(call: Call, issue: Issue) -> Json | None:
+    if issue.closer is None:
+        return None
+    commit = {"oid": issue.closer.commit}
+    if not issue.closer.is_pull_request:
+        return commit
+    is_hidden = issue.repository.private and "pull_requests" not in call.token.permissions
+    return None if is_hidden else {"mergeCommit": commit}
 
 
 def _change(event: Event) -> Json:

@@ -241,6 +241,10 @@ class Config(Section):
     rules: Many[Rule] = ()
     follow_up: FollowUp = Field(default_factory=FollowUp)
     version: VersionField = Field(default_factory=VersionField)
+    source: bool = Field(
+        default=True,
+        description="Read the repository's code and history, to show lines, commits and owners.",
+    )
     commands: Commands = Field(default_factory=Commands)
 
     @property

@@ -1,0 +1,1 @@
+"""A git repository to places, changes, owners and releases. The only package that runs git."""

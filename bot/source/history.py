@@ -1,0 +1,69 @@
+"""Reads which commits last changed the lines of the stacks' functions."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bot.crash.patterns import Pattern
+from bot.source.functions import Extent
+from bot.source.git import Git, GitFailed, OutOfTime
+from bot.source.repository import Commit, time_of
+from bot.source.tree import Tree
+from bot.triage.comment.escape import shorten
+
+IGNORED_REVISIONS = ".git-blame-ignore-revs"
+_HASH_LINE = Pattern(r"(?m)^\s*([0-9a-fA-F]{40})\b")
+
+
+def blame(
+    git: Git, tree: Tree, functions: Sequence[tuple[str, Extent | None]], since: str | None
+) -> dict[str, dict[int, Commit]]:
+    """For each path, the last commit to each line of its functions.
+
+    Changes of white space and moved lines are passed over. Left out are lines that are as old as
+    the commit `since` or as the history, and files that git cannot blame in time.
+    """
+    paths = list(dict.fromkeys(path for path, _ in functions))
+    span = f"{since}..{tree.commit}" if since else tree.commit
+    with _ignored(tree) as ignored, ThreadPoolExecutor(os.cpu_count()) as threads:
+
+        def of_file(path: str) -> dict[int, Commit]:
+            extents = {extent for its_path, extent in functions if its_path == path and extent}
+            ranges = sorted({f"-L{each.first},{each.last}" for each in extents})
+            options = "--incremental", "-w", "-M", "--no-textconv", "--encoding=UTF-8", *ignored
+            try:
+                report = git.text("blame", *options, *ranges, span, "--", path) if ranges else ""
+            except (GitFailed, OutOfTime):
+                return {}
+            return dict(_lines(iter(report.split("\n"))))
+
+        return dict(zip(paths, threads.map(of_file, paths), strict=True))
+
+
+@contextmanager
+def _ignored(tree: Tree) -> Iterator[Sequence[str]]:
+    """The options that pass over the project's ignored revisions. Git would stop at a bad line."""
+    hashes = _HASH_LINE.findall(tree.text(IGNORED_REVISIONS))
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "ignored")
+        path.write_text("".join(f"{each}\n" for each in hashes), encoding="ascii")
+        yield "--no-ignore-revs-file", f"--ignore-revs-file={path}"
+
+
+def _lines(report: Iterator[str]) -> Iterable[tuple[int, Commit]]:
+    """Read `git blame --incremental`, which describes a commit only where it first appears."""
+    details: dict[str, dict[str, str]] = {}
+    for header in filter(None, report):
+        commit, _, first, count = header.split()
+        known = details.setdefault(commit, {})
+        for row in report:
+            key, _, value = row.partition(" ")
+            known[key] = value
+            if key == "filename":
+                break
+        if "boundary" not in known:
+            found = Commit(commit, time_of(known["committer-time"]), shorten(known["summary"], 120))
+            yield from ((line, found) for line in range(int(first), int(first) + int(count)))

@@ -1,0 +1,1 @@
+"""What triage asks of the repository's source, and what it makes of the answer. No I/O."""
