@@ -1,12 +1,16 @@
 # Not Alpine: google-re2 has no wheels for musl.
 FROM python:3.13-slim
 
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends git \
+    && rm -rf /var/lib/apt/lists/*
+
 COPY . /src
 RUN pip install --no-cache-dir --constraint /src/requirements.txt /src \
     && useradd --system --create-home --home-dir /data crashbot
 
 USER crashbot
-# The default SQLite file is in the working directory.
+# The default SQLite file and the clones are in the working directory.
 WORKDIR /data
 VOLUME /data
 

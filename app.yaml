@@ -7,6 +7,11 @@ instance_class: B2
 manual_scaling:
   instances: 1
 
+# The runtime has git. Only /tmp can be written, and its files count against the memory.
+env_variables:
+  CRASHBOT_CLONES_DIR: /tmp/crashbot-clones
+  CRASHBOT_CLONES_MAX_MB: "150"
+
 # Holds the secrets and a PostgreSQL CRASHBOT_DATABASE_URL as `env_variables`. Git ignores it.
 includes:
   - app.secrets.yaml

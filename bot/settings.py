@@ -15,6 +15,7 @@ from yarl import URL
 from bot.github import AppCredentials, GitHub, TokenCredentials
 from bot.github.attachments import DEFAULT_HOSTS
 from bot.github.pacing import Pacer
+from bot.source.clones import MB, Clones
 from bot.store.database import DatabaseError, parse_url
 from bot.triage.decoding import decode
 
@@ -52,6 +53,8 @@ class Settings(BaseModel):
     github_api_url: str = "https://api.github.com"
     database_url: str = Field("sqlite:///crashbot.db", repr=False)
     attachment_hosts: tuple[str, ...] = DEFAULT_HOSTS
+    clones_dir: Path = Path("crashbot-clones")
+    clones_max_mb: int = Field(5000, ge=0)
     dry_run: bool = False
     start_in_dry_run: bool = False
     pace_writes: bool = True
@@ -76,6 +79,9 @@ class Settings(BaseModel):
         """A session as the App, or with a ready token. `pacer` is used unless pacing is off."""
         credentials, pacer = token or self.app_credentials(), pacer if self.pace_writes else None
         return GitHub(self.github_api_url, credentials, pacer=pacer, timeout=self.github_timeout)
+
+    def clones(self) -> Clones:
+        return Clones(self.clones_dir.expanduser(), self.clones_max_mb * MB)
 
     @field_validator("app_id")
     @classmethod

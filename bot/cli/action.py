@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +20,11 @@ from bot.github import TokenCredentials
 from bot.github.attachments import AttachmentFetcher
 from bot.github.pacing import Pacer
 from bot.reconcile.action import ActionRun, RunReport, Trigger
-from bot.settings import load_settings
+from bot.reconcile.source import SourceAnswers
+from bot.settings import github_url_of, load_settings
+from bot.source.clones import Clones
+from bot.source.git import SourceError
+from bot.source.repository import Repository
 from bot.store.database import DatabaseError, open_database
 from bot.triage.comment.templating import render
 
@@ -78,11 +82,28 @@ async def _run(trigger: Trigger) -> RunReport:
     api_url, token = _variable("GITHUB_API_URL"), TokenCredentials(_variable("GITHUB_TOKEN"))
     settings = load_settings({**os.environ, "CRASHBOT_GITHUB_API_URL": api_url})
     fetcher = AttachmentFetcher(settings.attachment_hosts)
-    with _cached_index(settings.database_url) as engine, ChildExecutor(1) as child:
+    with (
+        _cached_index(settings.database_url) as engine,
+        ChildExecutor(1) as child,
+        TemporaryDirectory(dir=os.environ.get("RUNNER_TEMP")) as folder,
+    ):
+        clones = Clones(Path(folder), settings.clones().budget)
+        source = SourceAnswers(engine, clones, github_url_of(api_url), _checkout())
         async with settings.github(token, Pacer()) as github:
             client = github.installation()
-            run = ActionRun(client, engine, trigger, fetcher, child, dry_run=settings.dry_run)
+            run = ActionRun(
+                client, engine, trigger, fetcher, child, source, dry_run=settings.dry_run
+            )
             return await run.run()
+
+
+def _checkout() -> Path | None:
+    """The workspace, if it holds the commit that the job is for."""
+    workspace, commit = os.environ.get("GITHUB_WORKSPACE"), os.environ.get("GITHUB_SHA")
+    with suppress(SourceError):
+        if workspace and Repository.open(Path(workspace), 10).resolve("HEAD") == [commit or ""]:
+            return Path(workspace)
+    return None
 
 
 @contextmanager

@@ -1,15 +1,19 @@
 """`crashbot demo`: watch the bot work on invented issues."""
 
 import io
+import shutil
 import signal
 import sys
 from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 from rich.console import Console
 
 from bot.cli.errors import plain_errors
 from bot.demo.history import open_todays_reports, seed_history
+from bot.demo.project import write_history
 from bot.demo.scenes import play_scenes
 from bot.demo.server import DemoServer
 
@@ -34,6 +38,11 @@ def demo(serve: bool) -> None:
     with ExitStack() as stack:
         server = DemoServer(stack)
         repository = server.sandbox.owner.create_repository("acme/engine")
+        if shutil.which("git"):
+            folder = stack.enter_context(TemporaryDirectory(prefix="crashbot-demo-"))
+            repository.git_directory = write_history(Path(folder)).directory
+        else:
+            console.print("Without git, the scene with a line, a commit and an owner is left out.")
         if serve:
             seed_history(server.sandbox, repository)
         server.sandbox.owner.install(repository)

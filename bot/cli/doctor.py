@@ -7,12 +7,13 @@ import click
 from bot.doctor.checklist import Checklist
 from bot.doctor.github import check_github
 from bot.doctor.local import check_database, check_settings
+from bot.doctor.source import SourceChecks
 from bot.settings import SettingsError, load_settings
 
 
 @click.command()
 def doctor() -> None:
-    """Check settings, credentials, permissions, database and config.
+    """Check settings, credentials, permissions, database, git and config.
 
     Changes nothing. Exits with 1 if a check fails; warnings alone exit with 0.
     """
@@ -24,8 +25,10 @@ def doctor() -> None:
     else:
         check_settings(checks, settings)
         check_database(checks, settings)
+        source = SourceChecks(checks, settings)
+        source.check_machine()
         if settings.app_id and settings.private_key:
-            asyncio.run(check_github(checks, settings))
+            asyncio.run(check_github(checks, settings, source))
     counts = checks.counts
     click.echo(f"\n{counts['ok']} passed, {counts['warn']} warned, {counts['FAIL']} failed.")
     if counts["FAIL"]:

@@ -10,6 +10,7 @@ import click
 from bot.children import ChildDied, ChildExecutor
 from bot.cli.files import load_config
 from bot.cli.replay_output import HTML_SAMPLE, SAMPLE, Output
+from bot.cli.source import LocalSource, repo_option
 from bot.cli.symbols import finding_names, symbols_option
 from bot.replay import run as replaying
 from bot.replay.export import open_export
@@ -62,6 +63,7 @@ def _check_folder(_context: object, _option: object, path: Path | None) -> Path 
     "--port", type=click.IntRange(0, 65535), help="For --serve, on loopback.  [default: a free one]"
 )
 @symbols_option
+@repo_option
 def replay(
     file: BinaryIO,
     config_path: str | None,
@@ -72,6 +74,7 @@ def replay(
     serve: bool,
     port: int | None,
     symbols: tuple[str, ...],
+    repo: Path | None,
 ) -> None:
     """Show what the bot would have done on a tracker's history.
 
@@ -88,6 +91,7 @@ def replay(
     if html and html.exists() and Path(file.name).resolve() == html.resolve():
         raise click.UsageError("--html would overwrite the export")
     config, name = load_config(config_path), Path(file.name).name
+    source = LocalSource(repo) if repo else None
     output = Output(name, config, as_json, issue_filter, sample, html)
     try:
         with (
@@ -97,7 +101,13 @@ def replay(
             ChildExecutor(1) if len(export) > replaying.BATCH else nullcontext() as parser,
         ):
             results = replaying.replay(
-                export, config, scratch, parser=parser, record=serve, find_names=find_names
+                export,
+                config,
+                scratch,
+                parser=parser,
+                record=serve,
+                find_names=find_names,
+                with_source=source,
             )
             show = partial(output.show, len(export), scratch)
             if serve:

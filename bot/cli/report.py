@@ -9,6 +9,7 @@ from bot.crash.signature import signature_parts
 from bot.triage.assessment import Assessment
 from bot.triage.comment import wording
 from bot.triage.comment.escape import aligned, printable, shorten
+from bot.triage.source.model import Source
 
 _FRAMES = 8
 _WIDTH = 300
@@ -21,6 +22,8 @@ def report(name: str, assessment: Assessment, *, explain: bool) -> Iterator[str]
     if crash is None:
         yield f"{title} no crash found"
         return
+    # The signature is of the crash as parsed, and an explanation must show that one.
+    crash = assessment.source.reblamed(crash) if assessment.source and not explain else crash
     yield f"{title} {style(wording.headline(crash), bold=True)}"
     yield from (f"  {line}" for line in wording.details(crash))
     yield from (f"  Also: {wording.headline(other)}" for other in crash.others)
@@ -29,6 +32,8 @@ def report(name: str, assessment: Assessment, *, explain: bool) -> Iterator[str]
     else:
         stack = wording.stack_lines(crash.frames, _FRAMES)
         yield from _section("Stack", (aligned(line, _WIDTH) for line in stack))
+    if assessment.source:
+        yield from _section("Source", _source(assessment.source))
     labels = (
         f"{style(printable(each.name), 'cyan')} ({each.reason})" for each in assessment.labels
     )
@@ -43,6 +48,21 @@ def _requests(assessment: Assessment) -> Iterator[str]:
         yield from (f"  {shorten(path, _WIDTH)}" for path in request.files)
         for path in request.private_files:
             yield f"  {shorten(path, _WIDTH)} (to keep, never to post)"
+
+
+def _source(source: Source) -> Iterator[str]:
+    name = source.tag or source.revision[:10]
+    yield f"At {printable(name)}{'' if source.exact else ', on the default branch'}"
+    for place in source.places:
+        line = f":{place.line}" if place.line else ""
+        yield shorten(f"{place.path}{line} {place.function or ''}", _WIDTH)
+    if source.owners:
+        yield shorten(f"Owned by {', '.join(source.owners)}", _WIDTH)
+    for change in source.changes:
+        lead = style("Possibly from", "yellow") if change.shown else "Less likely from"
+        yield f"{lead} {change.commit[:10]} ({change.subject}): it {printable(change.reason)}"
+    if later := source.later_change:
+        yield f"The first place has changed since, last in {later.commit[:10]} ({later.subject})"
 
 
 def _explanation(crash: Crash) -> Iterator[str]:

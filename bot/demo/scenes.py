@@ -81,6 +81,11 @@ def _scenes(server: DemoServer, repository: Repository) -> Iterator[tuple[str, I
 
     yield from _group_scenes(server, original)
 
+    if repository.git_directory:
+        body = issue_body("Version: 1.4.0\n\nI ran `./import alpha 0123456789`.", "asan-page")
+        caption = "A crash in the repository's own code, which the bot clones"
+        yield caption, open_issue("Import overflows a buffer", body)
+
 
 def _group_scenes(server: DemoServer, original: Issue) -> Iterator[tuple[str, Issue]]:
     """The first crash's group is closed, and its fix tells later reports apart."""

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from bot.doctor.checklist import Checklist
+from bot.doctor.source import SourceChecks
 from bot.github import Client, GitHub
 from bot.github.errors import Forbidden, GitHubError, NotFound, RetryLater, Unauthorized
 from bot.reconcile.configs import read_config_file
 from bot.settings import Settings
-from bot.triage.config import ConfigError, parse_config
+from bot.triage.config import Config, ConfigError, parse_config
 from bot.web.setup.registration import EVENTS, PERMISSIONS, AppPermission
 
 _PERMISSIONS_PAGE = "under Permissions & events in the App's settings"
@@ -24,7 +25,7 @@ _CONFIG_FIX = (
 )
 
 
-async def check_github(checks: Checklist, settings: Settings) -> None:
+async def check_github(checks: Checklist, settings: Settings, source: SourceChecks) -> None:
     async with settings.github() as github:
         try:
             app = await github.app.get("/app")
@@ -32,7 +33,7 @@ async def check_github(checks: Checklist, settings: Settings) -> None:
             _check_permissions(checks, app["permissions"])
             _check_events(checks, app["events"])
             await _check_webhook(checks, github.app)
-            await _check_installations(checks, github, app)
+            await _check_installations(checks, github, app, source)
         except GitHubError as error:
             checks.fail("App", str(error), _fix_for(error))
 
@@ -114,7 +115,9 @@ async def _check_last_delivery(checks: Checklist, client: Client, url: str) -> N
         checks.fail("Webhook", finding, fix)
 
 
-async def _check_installations(checks: Checklist, github: GitHub, app: Any) -> None:
+async def _check_installations(
+    checks: Checklist, github: GitHub, app: Any, source: SourceChecks
+) -> None:
     installations = [each async for each in github.app.items("/app/installations?per_page=100")]
     if not installations:
         fix = f"Choose repositories at {app['html_url']}/installations/new"
@@ -129,10 +132,14 @@ async def _check_installations(checks: Checklist, github: GitHub, app: Any) -> N
             fix = f"Once the App asks for them, an owner must accept its new permissions at {page}"
             checks.fail(account, f"the installation lacks {missing}", fix)
         else:
-            await _check_repositories(checks, github.installation(installation["id"]), account)
+            await _check_repositories(
+                checks, github.installation(installation["id"]), account, source
+            )
 
 
-async def _check_repositories(checks: Checklist, client: Client, account: str) -> None:
+async def _check_repositories(
+    checks: Checklist, client: Client, account: str, source: SourceChecks
+) -> None:
     try:
         listing = client.items("/installation/repositories?per_page=100", key="repositories")
         repositories = [each async for each in listing]
@@ -145,11 +152,11 @@ async def _check_repositories(checks: Checklist, client: Client, account: str) -
         if repository["archived"] or not repository["has_issues"]:
             state = "it is archived" if repository["archived"] else "its issues are switched off"
             checks.warn(name, f"{state}, so nothing is triaged", "Take it out of the installation.")
-        else:
-            await _check_config(checks, client, name)
+        elif (config := await _check_config(checks, client, name)) and config.source:
+            await source.check_repository(client, repository)
 
 
-async def _check_config(checks: Checklist, client: Client, name: str) -> None:
+async def _check_config(checks: Checklist, client: Client, name: str) -> Config | None:
     try:
         path, data = await read_config_file(client, name)
         config = parse_config(data, path)
@@ -163,3 +170,5 @@ async def _check_config(checks: Checklist, client: Client, name: str) -> None:
             checks.warn(name, "dry run: nothing is written here", fix)
         else:
             checks.ok(name, f"{path} is valid" if data else "no config, so the defaults apply")
+        return config
+    return None

@@ -52,6 +52,10 @@ class Client:
         """The account that our writes appear under."""
         return await self._login()
 
+    async def token(self) -> str:
+        """The credential itself, for git."""
+        return await self._tokens.get()
+
     async def get(self, template: str, variables: Variables = None, *, follow: bool = True) -> Any:
         """Read one resource. Without `follow`, a redirect raises `Moved`."""
         return (await self._request("GET", self._url(template, variables), follow=follow)).data

@@ -18,6 +18,7 @@ from bot.github.errors import NotFound, Uninstalled
 from bot.queue.job import REQUEUE, TIMER, Job, Kind, recurring_job
 from bot.queue.jobs import Jobs
 from bot.reconcile.api.reader import Reader
+from bot.reconcile.extras import Answering
 from bot.reconcile.history.backfill import Backfill
 from bot.reconcile.history.catchup import unseen_changes
 from bot.reconcile.history.waiting import schedule_waiting
@@ -25,7 +26,8 @@ from bot.reconcile.issue.parsing import Parser
 from bot.reconcile.issue.reconciler import Reconciler
 from bot.reconcile.lifecycle import admit_repository, forget_repository, sync_installation
 from bot.reconcile.projects import Projects
-from bot.settings import Settings
+from bot.reconcile.source import SourceAnswers, remove_abandoned_clones
+from bot.settings import Settings, github_url_of
 from bot.store.activity import Activity
 from bot.store.links import Links
 from bot.store.repositories import Repositories, StoredRepository
@@ -67,6 +69,12 @@ class Handlers:
         self._history_parser, self._quick = Parser(fetcher, quick, bulk), quick
         self._last_start: TTLCache[tuple[int, int], float] = TTLCache(2000, 600)
         self._login_saved = False
+        self._clones = settings.clones()
+        self._source = SourceAnswers(engine, self._clones, github_url_of(settings.github_api_url))
+        self._answering = Answering(engine, self._source.answerers)
+
+    def close(self) -> None:
+        self._clones.close()
 
     async def run(self, job: Job) -> None:
         handler = {
@@ -74,6 +82,8 @@ class Handlers:
             Kind.INSTALLATION: self._sync,
             Kind.CATCH_UP: self._catch_up,
             Kind.BACKFILL: self._backfill,
+            Kind.EXTRAS: self._answer,
+            Kind.RELEASES: self._follow_releases,
             Kind.SWEEP: self._sweep,
         }[job.kind]
         try:
@@ -104,9 +114,35 @@ class Handlers:
         if changes and changes.requeue and job.cause not in {REQUEUE, TIMER}:
             newer = [job.about_issue(f"{job.key}/{n}", n, REQUEUE) for n in changes.requeue]
             await self._add(*newer)
+        if changes:
+            await asyncio.to_thread(self._queue_extras, job, job.number, changes.original)
         is_early = outcome.not_found and job.cause == "issues.opened"
         if (is_early or (changes and changes.retry)) and job.failures < len(RETRY_DELAYS):
             await self._add(job.again(failed=True), delay=RETRY_DELAYS[job.failures])
+
+    def _queue_extras(self, job: Job, *numbers: int | None) -> None:
+        for number in self._answering.waiting(job.repository_id, *numbers):
+            about = job.about_issue(f"{job.id}/extras/{number}", number, job.cause)
+            self._jobs.add([replace(about, kind=Kind.EXTRAS)])
+
+    async def _answer(self, job: Job) -> None:
+        async with self._working_on_repository(job):
+            reader = await self._reader_for(job)
+            is_settled = reader is None or await self._answering.answer(reader, job.number)
+        if not is_settled and job.failures < len(RETRY_DELAYS):
+            await self._add(job.again(failed=True), delay=RETRY_DELAYS[job.failures])
+
+    async def _follow_releases(self, job: Job) -> None:
+        async with self._working_on_repository(job):
+            if reader := await self._reader_for(job):
+                await self._source.follow_releases(reader)
+
+    async def _reader_for(self, job: Job) -> Reader | None:
+        """None if the repository has left since the job was queued."""
+        if await asyncio.to_thread(self._repositories.get, job.repository_id) is None:
+            return None
+        client = self._github.installation(job.installation_id)
+        return Reader(client, await self._projects.get(client, job.repository_id))
 
     def _is_superseded(self, job: Job) -> bool:
         """Whether another job for the issue has begun since this one was queued.
@@ -122,6 +158,7 @@ class Handlers:
 
     async def _sync(self, job: Job) -> None:
         await sync_installation(self._github, self._engine, job.installation_id)
+        await asyncio.to_thread(remove_abandoned_clones, self._engine, self._clones)
         await asyncio.to_thread(self._start_recurring, job)
 
     async def _catch_up(self, job: Job) -> None:
@@ -176,6 +213,8 @@ class Handlers:
             # it would withdraw good links; with a whole one it adds those that were missed.
             if repository.backfilled_at is not None:
                 due.append(_recurring_for(repository, Kind.CATCH_UP, job))
+            if self._source.has_fixes(repository.id):
+                due.append(_recurring_for(repository, Kind.RELEASES, job))
         self._jobs.add_recurring(job.installation_id, due)
 
     @asynccontextmanager
@@ -190,6 +229,7 @@ class Handlers:
         repository = self._repositories.get(job.repository_id)
         if repository is None:
             forget_repository(self._engine, job.repository_id)
+            remove_abandoned_clones(self._engine, self._clones)
         elif not repository.awaits_config:
             for number in self._links.to_revisit(repository.id):
                 self._jobs.add([job.about_issue(f"revisit/{uuid.uuid4().hex}", number, REQUEUE)])

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from bot.logs import describe_error
 from bot.queue.job import TIMER, Job, Kind, recurring_job
 from bot.queue.jobs import Jobs
+from bot.reconcile.source import remove_abandoned_clones
 from bot.settings import Settings
 from bot.store.timers import Timers
 from bot.store.workers import Workers
@@ -29,6 +30,7 @@ class Heartbeat:
     ) -> None:
         self._id = worker_id
         self._jobs = jobs
+        self._clones = settings.clones()
         self._metrics = metrics
         self._interval = min(settings.worker_timeout / 4, LONGEST_INTERVAL)
         self._sweep_interval = settings.catch_up_interval
@@ -72,6 +74,8 @@ class Heartbeat:
                     sweep = recurring_job(Kind.SWEEP, "schedule", round_id=str(this_round))
                     self._jobs.add_recurring(0, [sweep])
                     last_round = this_round
+                    # The job that saw an uninstall may have run on another machine.
+                    remove_abandoned_clones(self._jobs.engine, self._clones)
                 self._start_timers()
                 was_connected = True
             except Exception as error:

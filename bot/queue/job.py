@@ -24,6 +24,10 @@ class Kind(StrEnum):
     """Queue a repository's issues that changed since the last look."""
     BACKFILL = "backfill"
     """Index one more slice of a repository's history."""
+    EXTRAS = "extras"
+    """Answer what an issue has asked of the extras, such as its source."""
+    RELEASES = "releases"
+    """Look for a repository's known fixes in its new tags."""
     SWEEP = "sweep"
     """Visit every installation, and prune finished jobs."""
 

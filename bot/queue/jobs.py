@@ -17,6 +17,7 @@ APPLICATION_VERSION = "1"
 WORKFLOW = "job"
 LIVE = "live"
 BACKGROUND = "background"
+EXTRAS = "extras"
 
 LANES = 16
 """The queue partitions ("lanes") that an installation's issues share. Each runs one job at a time.
@@ -36,6 +37,7 @@ _STATES = {
 }
 _PARKED = [status for status, state in _STATES.items() if state == "parked"]
 _PRUNE_BATCH = 500
+_QUEUES = {Kind.BACKFILL: BACKGROUND, Kind.EXTRAS: EXTRAS, Kind.RELEASES: EXTRAS}
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +86,8 @@ class Jobs:
 
     def register_queues(self) -> None:
         # A worker has room for more live jobs than one installation can give it.
-        for name, concurrency, interval in (LIVE, LANES + 8, 0.4), (BACKGROUND, 2, 1.0):
+        queues = (LIVE, LANES + 8, 0.4), (BACKGROUND, 2, 1.0), (EXTRAS, 2, 1.0)
+        for name, concurrency, interval in queues:
             self._client.register_queue(
                 name,
                 worker_concurrency=concurrency,
@@ -175,11 +178,13 @@ class Jobs:
 
 
 def queue_of(job: Job) -> str:
-    return BACKGROUND if job.kind is Kind.BACKFILL else LIVE
+    return _QUEUES.get(job.kind, LIVE)
 
 
 def _options(job: Job, delay: float) -> EnqueueOptions:
     lane = (job.repository_id + job.number) % LANES if job.kind is Kind.ISSUE else job.kind
+    if queue_of(job) == EXTRAS:
+        lane = job.repository_id  # Its jobs share one clone.
     options: EnqueueOptions = {
         "workflow_name": WORKFLOW,
         "workflow_id": job.id,

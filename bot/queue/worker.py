@@ -56,6 +56,7 @@ def working(settings: Settings, jobs: Jobs) -> Iterator[str]:
         stack.callback(lambda: _call(loop, github.__aexit__()))
         quick, bulk = (stack.enter_context(ChildExecutor(count)) for count in (PARSERS, 1))
         handlers = Handlers(settings, github, jobs, quick, bulk)
+        stack.callback(handlers.close)
         runner = Runner(handlers.run, jobs, metrics, settings.max_attempts)
         # By way of the loop, so that a worker whose loop is stuck sends no heartbeat.
         heartbeat = Heartbeat(worker_id, settings, jobs, lambda: _call(loop, report()))

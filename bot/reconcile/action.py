@@ -19,12 +19,14 @@ from bot.github.errors import GitHubError, RetryLater
 from bot.github.pacing import retry_transient
 from bot.reconcile.api.payloads import time_from
 from bot.reconcile.api.reader import Reader
+from bot.reconcile.extras import Answering
 from bot.reconcile.history.backfill import LIVE_SHARE, Backfill
 from bot.reconcile.history.catchup import unseen_changes
 from bot.reconcile.history.waiting import schedule_waiting
 from bot.reconcile.issue.parsing import Parser
 from bot.reconcile.issue.reconciler import Outcome, Reconciler
 from bot.reconcile.projects import DELIVERY_DELAY, Projects
+from bot.reconcile.source import SourceAnswers
 from bot.store.index.crashes import CrashIndex
 from bot.store.links import Links
 from bot.store.repositories import Repositories
@@ -79,6 +81,7 @@ class ActionRun:
         trigger: Trigger,
         fetcher: AttachmentFetcher,
         executor: Executor,
+        source: SourceAnswers,
         *,
         dry_run: bool,
     ) -> None:
@@ -89,7 +92,9 @@ class ActionRun:
         self._parser = Parser(fetcher, executor)
         self._links = Links(engine)
         self._projects = Projects(engine, dry_run=dry_run)
-        self._reconciler = Reconciler(engine, self._projects, self._parser)
+        self._source = source
+        self._answering = Answering(engine, source.answerers)
+        self._reconciler = Reconciler(engine, self._projects, self._parser, self._answering)
         self._report = RunReport()
         self._retries: list[int] = []
 
@@ -107,6 +112,7 @@ class ActionRun:
         if trigger.number is None:
             report.is_complete = await self._refresh(history)
             await self._catch_up()
+            await self._source.follow_releases(reader)
             await self._revisit()
             if report.is_complete:
                 schedule_waiting(self._engine, project)
@@ -194,11 +200,27 @@ class ActionRun:
     async def _reconcile(self, number: int, cause: str, *, is_reported: bool = True) -> None:
         issue = self._client, self._trigger.repository_id, number
         outcome = await _retry(partial(self._reconciler.reconcile, *issue, cause=cause))
+        if outcome.changes and await self._answer(number, outcome.changes.original):
+            self._links.revisited(self._trigger.repository_id, number)
+            later = await _retry(partial(self._reconciler.reconcile, *issue, cause=cause))
+            outcome = outcome.followed_by(later)
         if is_reported:
             self._report.outcomes[number] = outcome
         # An upload that failed is tried once more by the next scheduled run.
         if outcome.changes and outcome.changes.retry and cause == "catch-up":
             self._retries.append(number)
+
+    async def _answer(self, *numbers: int | None) -> bool:
+        """Answer what the issues have asked of the extras. Whether any answer came."""
+        repository_id = self._trigger.repository_id
+        if not self._answering.waiting(repository_id, *numbers):
+            return False
+        try:
+            project = await self._projects.get(self._client, repository_id)
+            return await self._answering.answer_all(Reader(self._client, project), *numbers)
+        except GitHubError as error:
+            log.warning("triage goes on without its extras: %s", error)
+            return False
 
     def _is_quota_low(self) -> bool:
         quota = self._client.rate_limit

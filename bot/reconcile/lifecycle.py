@@ -12,6 +12,7 @@ from bot.reconcile.api.payloads import Json, time_from
 from bot.reconcile.projects import DELIVERY_DELAY
 from bot.store.activity import activity, open_requests
 from bot.store.explanations import explanations
+from bot.store.extras import extras
 from bot.store.index.crashes import CrashIndex
 from bot.store.links import links, revisits
 from bot.store.memos import memos
@@ -20,6 +21,8 @@ from bot.store.tags import tags
 from bot.store.timers import timers
 
 log = logging.getLogger(__name__)
+
+_OF_ISSUES = (activity, open_requests, explanations, extras, tags, memos, links, revisits, timers)
 
 
 async def admit_repository(
@@ -60,7 +63,7 @@ def forget_repository(engine: sa.Engine, repository_id: int) -> None:
 
 def _delete(engine: sa.Engine, **key: int) -> None:
     with engine.begin() as connection:
-        for table in activity, open_requests, explanations, tags, memos, links, revisits, timers:
+        for table in _OF_ISSUES:
             connection.execute(table.delete().filter_by(**key))
 
 

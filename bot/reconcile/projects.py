@@ -90,6 +90,8 @@ class Projects:
             is_archived=bool(found.get("archived")),
             is_private=bool(found.get("private")),
             has_issues=found.get("has_issues", True),
+            url=found.get("html_url") or "",
+            size=(found.get("size") or 0) * 1024,
             is_indexed=self._is_indexed.get(known.id, known.backfilled_at is not None),
         )
         is_news = project.config_error != self._reported.get(project.id)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
 from itertools import islice
 
 import sqlalchemy as sa
@@ -37,6 +38,7 @@ def replay(
     parser: Executor | None = None,
     record: bool = False,
     find_names: Callable[[Facts], Names | None] = lambda facts: None,
+    with_source: Callable[[IssueState, Facts, datetime | None], Facts] | None = None,
 ) -> Iterator[tuple[Thread, Changes]]:
     """Yield what the bot would have done as each issue was opened, and index the issue.
 
@@ -48,6 +50,8 @@ def replay(
         state = _as_opened(thread, project)
         if names := find_names(facts):
             [(facts, rows)] = _examine([thread], project, names)
+        if with_source:
+            facts = with_source(state, facts, thread.created_at)
         facts = examine_history(state, facts, index, as_of=thread.created_at or UNDATED)
         index.write(repository_id, rows)
         if facts.crash:

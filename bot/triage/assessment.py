@@ -15,6 +15,7 @@ from bot.triage.groups.fixes import returned
 from bot.triage.labels import Label
 from bot.triage.reading import crash_label_added
 from bot.triage.requests import Request, State
+from bot.triage.source.model import Source
 from bot.triage.state import Facts, IssueState
 from bot.triage.versions import Version
 
@@ -33,6 +34,7 @@ class Assessment:
     finding: BotComment | None = None
     """The triage comment, or None if there should be none."""
     version: Version | None = None
+    source: Source | None = None
 
     @property
     def comment(self) -> str | None:
@@ -61,7 +63,9 @@ def assess(state: IssueState, facts: Facts) -> Assessment:
     labels = labelling.allowed(usable, facts.requests, decisions)
     requests = tuple(request for request in facts.requests if request.state is State.OPEN)
     applied = () if config.mode is Mode.COMMENT_ONLY else labels
-    assessment = Assessment(crash, applied, requests, matches, version=facts.version)
+    assessment = Assessment(
+        crash, applied, requests, matches, version=facts.version, source=facts.source
+    )
     called_a_crash = crash is not None or crash_label_added(config, decisions)
     if config.mode is Mode.LABELS_ONLY or not (called_a_crash or facts.requests):
         return assessment

@@ -5,12 +5,14 @@ from typing import Any
 
 from bot.crash.model import Crash, Frame
 from bot.triage.assessment import Assessment
+from bot.triage.source.model import Source
 
 
 def assessment_json(assessment: Assessment) -> dict[str, Any]:
     return {
         "crash": _crash_json(assessment.crash) if assessment.crash else None,
         "version": assessment.version.text if assessment.version else None,
+        "source": _source_json(assessment.source) if assessment.source else None,
         "labels": [label.name for label in assessment.labels],
         "requests": [request.key for request in assessment.requests],
         "matches": [
@@ -34,6 +36,19 @@ def _crash_json(crash: Crash) -> dict[str, Any]:
         "facts": dict(sorted(crash.facts.items())),
         "files": list(crash.files),
         "others": [_summary(other) for other in crash.others],
+    }
+
+
+def _source_json(source: Source) -> dict[str, Any]:
+    return {
+        "revision": source.revision,
+        "exact": source.exact,
+        "places": [{"path": p.path, "line": p.line, "function": p.function} for p in source.places],
+        "changes": [
+            {"commit": change.commit, "shown": change.shown, "reason": change.reason}
+            for change in source.changes
+        ],
+        "owners": list(source.owners),
     }
 
 

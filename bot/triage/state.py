@@ -18,6 +18,7 @@ from bot.triage.groups.replies import TracedReply
 from bot.triage.matching.profile import Profile
 from bot.triage.requests import Request
 from bot.triage.rules import Actions
+from bot.triage.source.model import Source
 from bot.triage.thread import Attachment, Comment, Thread
 from bot.triage.versions import Version
 
@@ -54,6 +55,10 @@ class Project:
     is_archived: bool = False
     is_private: bool = False
     has_issues: bool = True
+    url: str = ""
+    """Its page on GitHub."""
+    size: int = 0
+    """Of its git data in bytes, by GitHub's estimate."""
     is_indexed: bool = True
     """Whether the index holds all of its history, with the commands in it."""
 
@@ -160,6 +165,8 @@ class Facts:
     """The entry of the config's `known_crashes` that fits."""
     known_issue: IssueMatch | None = None
     """Its issue as it is now, where that was read."""
+    source: Source | None = None
+    """What the repository shows, once it has been read."""
     findings: Findings = field(default_factory=Findings)
     anchor: int | None = None
     """The earlier report that matching has tied this one to."""

@@ -28,6 +28,8 @@ def test_json_has_a_line_a_file_in_order(analyze):
     assert silent == {
         "file": "b",
         "crash": None,
+        "version": None,
+        "source": None,
         "labels": [],
         "requests": [],
         "matches": [],

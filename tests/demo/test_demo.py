@@ -35,7 +35,7 @@ def test_the_demo_shows_the_whole_loop_and_leaves_nothing_behind(environment, tm
 
     assert (result.returncode, result.stderr) == (0, "")
     scenes = re.split(r"(?m)^#\d+ ", result.stdout)
-    _, asan, clang, jit, repeat, request, reply, closing, older, newer = scenes
+    _, asan, clang, jit, repeat, request, reply, closing, older, newer, source = scenes
     assert "engine::CodeCache::touch" in asan
     assert "Labels added" in clang
     assert "needs: reproducer" in clang
@@ -48,6 +48,8 @@ def test_the_demo_shows_the_whole_loop_and_leaves_nothing_behind(environment, tm
     assert "Closed 2 reports as duplicates of #1" in closing
     assert "Likely fixed in 4.2.1" in older
     assert "likely regression" in newer
+    for expected in "src/store/page.c:21", "End each record", "@acme/storage":
+        assert expected in source
     assert [path.name for path in tmp_path.rglob("*")] == ["temporary"]
 
 

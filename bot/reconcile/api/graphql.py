@@ -36,6 +36,21 @@ query($owner: String!, $name: String!, $number: Int!) {
     issue(number: $number) { userContentEdits(first: 20) { nodes { editedAt diff } } }
   }
 }"""
+# Without Pull requests: read, a private repository's pull request is null.
+_CLOSER = """
+query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) {
+    issue(number: $number) {
+      closings: timelineItems(last: 1, itemTypes: [CLOSED_EVENT]) {
+        nodes {
+          ... on ClosedEvent {
+            closer { ... on Commit { oid } ... on PullRequest { mergeCommit { oid } } }
+          }
+        }
+      }
+    }
+  }
+}"""
 _MEMBERS = """
 query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { %s } }
 fragment Member on Issue {
@@ -104,6 +119,15 @@ async def revisions(client: Client, name: str, number: int) -> tuple[Revision, .
     edits = reversed((issue.get("userContentEdits") or {}).get("nodes") or [])
     kept = (edit for edit in edits if edit and edit["diff"] is not None)
     return tuple(Revision(time_from(edit["editedAt"]), edit["diff"]) for edit in kept)
+
+
+async def closing_commit(client: Client, name: str, number: int) -> str | None:
+    """The commit that last closed an issue, itself or as a pull request's merge."""
+    issue = (await _query(client, name, _CLOSER, number=number)).get("issue") or {}
+    events = (issue.get("closings") or {}).get("nodes") or [None]
+    closer = (events[-1] or {}).get("closer") or {}
+    commit: str | None = (closer.get("mergeCommit") or closer).get("oid")
+    return commit
 
 
 async def checked_members(

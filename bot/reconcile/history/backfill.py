@@ -25,6 +25,7 @@ from bot.reconcile.issue.read import IssueReader
 from bot.reconcile.lifecycle import forget_issue
 from bot.reconcile.projects import Projects
 from bot.store.activity import Activity
+from bot.store.extras import Extras
 from bot.store.index.crashes import CrashIndex
 from bot.store.links import Links
 from bot.store.memos import Memos
@@ -71,7 +72,9 @@ class Backfill:
         self._repositories = Repositories(engine)
         self._index, self._links = CrashIndex(engine), Links(engine)
         self._issues = IssueReader(Projects(engine), Memos(engine), self._index)
-        self._examiner = Examiner(self._index, self._links, parser, self._issues.for_index)
+        self._examiner = Examiner(
+            self._index, self._links, Extras(engine), parser, self._issues.for_index
+        )
         self._deadline = self._last_request = math.inf
 
     async def step(self, seconds: float = SLICE_SECONDS) -> Progress:

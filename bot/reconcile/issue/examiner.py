@@ -8,9 +8,11 @@ from bot.github.errors import Gone, Moved, NotFound
 from bot.reconcile.api.graphql import last_deletion
 from bot.reconcile.api.payloads import Json, is_pull_request, thread_from
 from bot.reconcile.api.reader import Reader
+from bot.reconcile.issue.asking import ask_for_fix, with_source
 from bot.reconcile.issue.examine import examine_history, examine_text
 from bot.reconcile.issue.members import with_members
 from bot.reconcile.issue.parsing import Parser
+from bot.store.extras import Extras
 from bot.store.index.crashes import CrashIndex
 from bot.store.links import Links
 from bot.triage.commands.catalogue import HANDLERS
@@ -28,11 +30,12 @@ class Examiner:
     """Builds the `Facts` of an issue on GitHub. `read_state` reads another issue for the index."""
 
     def __init__(
-        self, index: CrashIndex, links: Links, parser: Parser, read_state: ReadState
+        self, index: CrashIndex, links: Links, extras: Extras, parser: Parser, read_state: ReadState
     ) -> None:
         self._read_state = read_state
         self._index = index
         self._links = links
+        self._extras = extras
         self._parser = parser
 
     async def index(self, state: IssueState, *, uploads: bool = True) -> Facts:
@@ -56,6 +59,7 @@ class Examiner:
             facts = await asyncio.to_thread(examine_history, state, own, self._index)
         facts = await self._with_live_links(reader, state, replace(facts, gone=gone))
         facts = await with_members(reader, self._index, state, facts)
+        facts = await asyncio.to_thread(self._with_extras, state, facts)
         thread = state.thread
         has_history = thread.comments or any(event.by_us for event in thread.events)
         is_fresh = thread.is_untouched and not has_history
@@ -65,6 +69,10 @@ class Examiner:
             return facts
         deleted_at = await last_deletion(reader.client, state.project, thread.number)
         return replace(facts, comment_deleted_at=deleted_at)
+
+    def _with_extras(self, state: IssueState, facts: Facts) -> Facts:
+        ask_for_fix(self._extras, self._index, state, facts)
+        return with_source(self._extras, state, facts)
 
     def _store(self, state: IssueState, facts: Facts) -> None:
         """Index what is so already. New commands count once they are carried out."""

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
@@ -13,13 +13,16 @@ from bot.github import Client
 from bot.github.errors import Forbidden, Gone, Invalid, Moved, NotFound, Suspended, Unavailable
 from bot.reconcile.api.payloads import Json, is_pull_request, time_from
 from bot.reconcile.api.reader import Reader
+from bot.reconcile.extras import Answering
 from bot.reconcile.issue.apply import Applier, Raced, Stores
 from bot.reconcile.issue.examiner import Examiner
 from bot.reconcile.issue.parsing import Parser
 from bot.reconcile.issue.read import IssueReader
 from bot.reconcile.lifecycle import forget_issue
 from bot.reconcile.projects import Projects
+from bot.store.extras import Extras
 from bot.triage.changes import Changes, CreateLabel, Step
+from bot.triage.comment.hidden import has_spoken
 from bot.triage.decide import decide
 
 log = logging.getLogger(__name__)
@@ -44,16 +47,40 @@ class Outcome:
     not_found: bool = False
     """Whether the issue is hidden from us, or has yet to show up."""
 
+    def followed_by(self, later: "Outcome") -> "Outcome":
+        """This run and the next, as one. In a dry run the next repeats what this one would do."""
+        if later.changes is None or later.refused:
+            return self
+        steps = later.steps if later.changes.dry_run else (*self.steps, *later.steps)
+        return Outcome(
+            _summary(later.changes, list(steps)),
+            self.changes and replace(self.changes, assessment=later.changes.assessment),
+            steps,
+        )
+
 
 class Reconciler:
-    """Reconciles issues for a whole process, on one event loop, and keeps the caches."""
+    """Reconciles issues for a whole process, on one event loop, and keeps the caches.
 
-    def __init__(self, engine: sa.Engine, projects: Projects, parser: Parser) -> None:
+    With `answering`, an edit of our comment waits for the extras. That is for an Action, whose
+    cache may lack the answers that the comment already shows.
+    """
+
+    def __init__(
+        self,
+        engine: sa.Engine,
+        projects: Projects,
+        parser: Parser,
+        answering: Answering | None = None,
+    ) -> None:
+        self._answering = answering
         self._engine = engine
         self._projects = projects
         self._stores = stores = Stores(engine)
         self._reader = IssueReader(projects, stores.memos, stores.index)
-        self._examiner = Examiner(stores.index, stores.links, parser, self._reader.for_index)
+        self._examiner = Examiner(
+            stores.index, stores.links, Extras(engine), parser, self._reader.for_index
+        )
 
     async def reconcile(
         self,
@@ -90,6 +117,10 @@ class Reconciler:
 
         state = await self._reader.for_triage(reader, issue, comments)
         facts = await self._examiner.examine(reader, state)
+        asking = number, facts.group.original if facts.group else None
+        answering = self._answering if has_spoken(state.thread) else None
+        if answering and await answering.answer_all(reader, *asking):
+            facts = await self._examiner.examine(reader, state)
         changes = decide(state, facts)
         applier = Applier(reader, self._stores, state, facts)
         try:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
@@ -23,11 +24,11 @@ from bot.store.index.tables import (
     reports,
 )
 from bot.store.index.terms import Postings
-from bot.store.schema import of_issue
+from bot.store.schema import issue_parameters, of_issue
 from bot.store.tags import Tag, set_tags
 from bot.triage.config import Config
 from bot.triage.decisions import Decisions
-from bot.triage.groups.model import Details, Group, Member, Notes
+from bot.triage.groups.model import Details, Fix, Group, Member, Notes
 from bot.triage.matching.profile import Profile
 from bot.triage.matching.reports import Subject
 from bot.triage.thread import Thread
@@ -152,6 +153,20 @@ class CrashIndex:
                 db.connection.execute(duplicate_marks.insert(), mark)
             _regroup(db, number, summaries.membership(db, number))
 
+    def completed_at(self, repository_id: int, number: int) -> datetime | None:
+        """When an issue was closed, if that was as completed."""
+        rows = fetch(self._database, _STORED, issue_parameters(repository_id, number))
+        return rows[0].closed_at if rows and rows[0].state_reason in {None, "completed"} else None
+
+    def set_released(self, repository_id: int, number: int, fix: Fix | None) -> bool:
+        """Record the releases that hold what closed an issue. Whether that is news."""
+        with self._writing(repository_id) as db:
+            stored, old = db.execute(_STORED, issue=number).first(), notes.of(db, number)
+            if not stored or fix == old.released or (fix and fix.at != stored.closed_at):
+                return False
+            _change_notes(db, number, old, replace(old, released=fix))
+            return True
+
     def duplicate_chain(self, repository_id: int, number: int) -> list[int]:
         """The issue's original, that one's original, and so on; never the issue itself."""
         with reading(self._database) as connection:
@@ -219,8 +234,13 @@ class CrashIndex:
             if grouping.has_marks(db, number):
                 _regroup(db, number, summaries.membership(db, number))
         old_notes = notes.of(db, number) if stored else notes.NO_NOTES
-        if rows.notes not in {None, old_notes}:
-            _change_notes(db, number, old_notes, rows.notes or notes.NO_NOTES)
+        new_notes, released = rows.notes or old_notes, old_notes.released
+        if released and released.at == rows.issue_row["closed_at"]:
+            new_notes = replace(new_notes, released=released)
+        elif new_notes.released:
+            new_notes = replace(new_notes, released=None)
+        if new_notes != old_notes:
+            _change_notes(db, number, old_notes, new_notes)
         return stored
 
     def _replace_postings(
@@ -268,7 +288,7 @@ def _change_notes(db: RepositoryConnection, number: int, old: Notes, new: Notes)
     notes.put(db, number, new)
     key = grouping.group_key(db, number) or f"#{number}"
     summaries.recount(db, [key])
-    if (old.known, old.fix) != (new.known, new.fix):
+    if (old.known, old.fix, old.released) != (new.known, new.fix, new.released):
         revisits.open_members(db, key, but=number)
     if new.bulk and new.bulk != old.bulk:
         revisits.these(db, new.bulk.members)

@@ -1,7 +1,8 @@
 """The bot's comments on an issue, and the state that they hide under keys.
 
 A comment starts with a marker that says what it is. Its second line holds the state as JSON, and
-never quotes the report. This lives on GitHub so that a lost database loses nothing.
+quotes nothing of the report but its functions' names. This lives on GitHub so that a lost database
+loses nothing.
 """
 
 import base64
@@ -15,6 +16,7 @@ from pydantic import TypeAdapter
 
 from bot.crash.patterns import Pattern
 from bot.triage.commands.syntax import Command, Role
+from bot.triage.source.model import Source
 from bot.triage.thread import Comment, Thread
 
 FINDING = "<!-- crashbot:triage -->"
@@ -83,6 +85,8 @@ class Hidden:
     """The issues that a `/group` command acts on."""
     is_done: bool = False
     """Whether it has dealt with them all."""
+    source: Source | None = None
+    """What the comment shows of the repository, so that no later run needs a clone for it."""
 
     def with_receipts(self, receipts: Iterable[Receipt]) -> "Hidden":
         latest = {receipt.comment_id: receipt for receipt in (*self.receipts, *receipts)}
@@ -106,6 +110,8 @@ class BotComment:
         state = _HIDDEN.dump_json(self.hidden, exclude_defaults=True).decode()
         # Or a label's name could end the HTML comment.
         state = state.replace("<", r"\u003c").replace(">", r"\u003e")
+        # Nor should an owner or a commit's subject pass for a mention or a reference.
+        state = state.replace("@", r"\u0040").replace("#", r"\u0023")
         head = self.marker if state == "{}" else f"{self.marker}\n{_STATE}{state}{_END}"
         return f"{head}\n{self.text}"
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bot.crash.model import Crash
 from bot.triage.comment import wording
 from bot.triage.comment.hidden import (
     FINDING,
@@ -13,6 +14,7 @@ from bot.triage.comment.hidden import (
     has_spoken,
     hidden_state,
 )
+from bot.triage.comment.links import SourceLinks
 from bot.triage.comment.templating import render
 from bot.triage.config import Mode
 from bot.triage.config.model import Commenting, KnownCrash
@@ -23,6 +25,7 @@ from bot.triage.groups.model import Group
 from bot.triage.labels import Label
 from bot.triage.requests import State
 from bot.triage.rules import without_new_mentions
+from bot.triage.source.model import Source
 from bot.triage.state import Facts, IssueState
 from bot.triage.thread import Attachment, Thread
 
@@ -82,19 +85,24 @@ def render_finding(
         open_first = [replace(request, files=(), private_files=()) for request in open_first]
     if config.comment is Commenting.WHEN_NEEDED and not (has_news or is_expected):
         return None
+    source = facts.source if crash and facts.source and facts.source.places else None
+    blamed = source.reblamed(crash) if source and crash else crash
     text = render(
         "comment.md.jinja",
-        crash=crash,
+        crash=blamed,
         called_a_crash=called_a_crash,
         has_news=has_news,
         wording=wording,
         stack=wording.stack_lines(crash.frames, MAX_FRAMES) if crash else [],
+        source=source,
+        links=source and SourceLinks(source, state.project.url),
+        linked_stack=_linked_stack(crash, source, state.project.url),
         known=known,
         duplicate_of=duplicate_of,
         matches=shown,
         status=status,
         came_back=came_back,
-        own_fix=facts.review.decisions.fix,
+        own_fix=facts.review.decisions.fix or (group and group.fix_on(number)),
         known_text=group.known.text if group and group.known and not is_original else "",
         summary=summary,
         actions=actions,
@@ -118,8 +126,13 @@ def render_finding(
         from_upload=bool(facts.crash and "attachment" in facts.crash.facts),
         omits_trace=not actions.summary,
         warned_of_dump=bool(dumps),
+        source=source,
     )
     return BotComment(FINDING, text, hidden)
+
+
+def _linked_stack(crash: Crash | None, source: Source | None, url: str) -> list[str]:
+    return SourceLinks(source, url).stack(crash.frames, MAX_FRAMES) if crash and source else []
 
 
 def _summary(group: Group) -> dict[str, object]:

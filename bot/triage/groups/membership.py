@@ -26,9 +26,9 @@ def with_group(state: IssueState, facts: Facts, group: Group) -> Facts:
     """The facts with the group, as it will be once this issue's new commands are indexed."""
     number, own = state.thread.number, facts.details.notes
     if own:
-        earlier = group.notes.get(number)
+        earlier = group.notes.get(number, Notes())
         # A new reopen is yet to learn from the close before it which reports were taken.
-        own = replace(own, bulk=earlier.bulk if earlier else None)
+        own = replace(own, bulk=earlier.bulk, released=earlier.released)
         group = replace(group, notes={**group.notes, number: own})
     if (known := group.known) and known.issue == number and not facts.duplicate_of(state):
         group = replace(group, original=number)

@@ -59,6 +59,8 @@ class Notes:
     """The versions on which replies have shown the crash again."""
     was_closed: tuple[datetime, datetime] | None = None
     """From when until when it last stood closed as completed, if it has been reopened since."""
+    released: Fix | None = None
+    """The releases that hold the commit that closed it. It lasts until the issue is reopened."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,9 +98,18 @@ class Group:
 
     @property
     def fixes(self) -> list[Fix]:
-        """Oldest first. A crash that came back may have been fixed again."""
-        fixes = (each.fix for each in self.notes.values() if each.fix)
+        """Oldest first. A crash that came back may have been fixed again.
+
+        What closed the original counts only while no command has recorded a fix.
+        """
+        fixes = [each.fix for each in self.notes.values() if each.fix]
+        released = self.notes.get(self.original, Notes()).released
+        if released and not fixes:
+            return [released]
         return sorted(fixes, key=lambda fix: (fix.at, fix.issue))
+
+    def fix_on(self, number: int) -> Fix | None:
+        return next((fix for fix in self.fixes if fix.issue == number), None)
 
     @property
     def bulk_commands(self) -> list[BulkCommand]:

@@ -31,7 +31,7 @@ class AppPermission:
 PERMISSIONS = (
     AppPermission("issues", "write", "read issues, comment on them and set their labels"),
     # A manifest cannot ask for a single file.
-    AppPermission("contents", "read", "read .github/crashbot.yml"),
+    AppPermission("contents", "read", "read .github/crashbot.yml, the code and its history"),
     AppPermission("metadata", "read", "list repositories and tell who may give commands"),
 )
 EVENTS = ("issues", "issue_comment", "repository", "installation_target")
