@@ -44,14 +44,16 @@ class Series:
     repository: "Repository"
     queries: list[Issue]
     milliseconds: list[float] = field(default_factory=list)
+    cpu_milliseconds: list[float] = field(default_factory=list)
     found: list[bool] = field(default_factory=list)
 
     def look_up(self, index: CrashIndex, turn: int) -> None:
         issue, bugs = self.queries[turn], self.repository.bugs
         crash = read_crash(issue.thread, _CONFIG)
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         matches = self.repository.find(index, Subject.of(issue.thread, crash)).matches
         self.milliseconds.append(1000 * (time.perf_counter() - start))
+        self.cpu_milliseconds.append(1000 * (time.process_time() - cpu_start))
         if bugs.get(issue.bug) == issue.bug:
             self.found.append(any(bugs.get(match.number) == issue.bug for match in matches[:1]))
 
@@ -148,10 +150,11 @@ def _postgres(url: str, repository: Repository) -> sa.Engine:
 
 
 def _table(series: list[Series]) -> Iterator[str]:
-    yield "| Lookup | p50, ms | p99, ms | Repeats whose first match is right |"
-    yield "|---|---|---|---|"
+    yield "| Lookup | p50, ms | p99, ms | p99 of CPU, ms | Repeats whose first match is right |"
+    yield "|---|---|---|---|---|"
     for each in series:
-        times = f"{each.percentile(50):.1f} | {each.percentile(99):.1f}"
+        cpu = statistics.quantiles(each.cpu_milliseconds, n=100)[98]
+        times = f"{each.percentile(50):.1f} | {each.percentile(99):.1f} | {cpu:.1f}"
         yield f"| {each.name} | {times} | {statistics.fmean(each.found):.0%} |"
 
 
