@@ -12,6 +12,7 @@ from bot.triage.matching.signals import Signals
 from scripts.fit_matching.examples import Example
 
 _PENALTY = 0.25
+_LABEL_PENALTY = 0.5
 _STEPS = 40
 
 Floats = NDArray[np.float64]
@@ -30,7 +31,7 @@ def fit(examples: Sequence[Example]) -> Model:
         for label, signals in example.label_signals.items()
     ]
     confidence = _fit_odds(links, ConfidenceSignals._fields)
-    return Model(rank, confidence, _fit_odds(labels, LabelSignals._fields))
+    return Model(rank, confidence, _fit_odds(labels, LabelSignals._fields, _LABEL_PENALTY))
 
 
 def _fit_choice(choices: Sequence[Sequence[Option]], names: Sequence[str]) -> Linear:
@@ -40,24 +41,26 @@ def _fit_choice(choices: Sequence[Sequence[Option]], names: Sequence[str]) -> Li
     for row, choice in enumerate(choices):
         for column, (values, was_chosen) in enumerate(choice):
             signals[row, column], offered[row, column], chosen[row, column] = values, 1, was_chosen
-    weights = _newton(signals, offered, chosen, np.zeros(len(names)))
+    weights = _newton(signals, offered, chosen, np.zeros(len(names)), _PENALTY)
     return Linear(_named(names, weights))
 
 
-def _fit_odds(options: Sequence[Option], names: Sequence[str]) -> Linear:
+def _fit_odds(options: Sequence[Option], names: Sequence[str], penalty: float = _PENALTY) -> Linear:
     """Logistic regression, as the choice between each option and one whose signals are zero."""
     signals, chosen = np.zeros((len(options), 2, len(names) + 1)), np.zeros((len(options), 2))
     for row, (values, was_chosen) in enumerate(options):
         signals[row, 0], chosen[row] = (*values, 1), (was_chosen, not was_chosen)
     floor = np.array([0] * len(names) + [-np.inf])
-    weights = _newton(signals, np.ones_like(chosen), chosen, floor)
+    weights = _newton(signals, np.ones_like(chosen), chosen, floor, penalty)
     return Linear(_named(names, weights[:-1]), round(float(weights[-1]), 3))
 
 
-def _newton(signals: Floats, offered: Floats, chosen: Floats, floor: Floats) -> Floats:
+def _newton(
+    signals: Floats, offered: Floats, chosen: Floats, floor: Floats, strength: float
+) -> Floats:
     """Damped Newton steps on the penalised likelihood, keeping each weight above its floor."""
     weights = np.zeros(len(floor))
-    penalty = np.where(np.isfinite(floor), _PENALTY, 1e-3)
+    penalty = np.where(np.isfinite(floor), strength, 1e-3)
     flat = signals.reshape(-1, len(floor))
     for _ in range(_STEPS):
         odds = np.exp(signals @ weights) * offered

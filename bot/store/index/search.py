@@ -28,7 +28,7 @@ from bot.triage.matching.groups import Linker, Report
 from bot.triage.matching.helpers import MIN_CALLERS, Helpers, find_helpers, may_have_helpers
 from bot.triage.matching.labels import ANY_LABEL, LabelVote
 from bot.triage.matching.model import Model, load_model
-from bot.triage.matching.profile import Profile
+from bot.triage.matching.profile import EVERY_CRASH, Profile
 from bot.triage.matching.ranking import Comparison, compare
 from bot.triage.matching.rarity import Rarity
 from bot.triage.matching.reports import Candidate, Subject
@@ -73,7 +73,7 @@ _SAME_MESSAGE = _newest(3, postings, postings.c.term == sa.bindparam("message"))
 _SAME_IDENTITY = _newest(3, postings, postings.c.term == sa.bindparam("identity"))
 _ALIKE = (_SAME_SIGNATURE, _SAME_MESSAGE, _SAME_IDENTITY)
 _IDENTICAL = sa.union_all(*_ALIKE)
-_IDENTICAL_OR_NEWEST = sa.union_all(*_ALIKE, _newest(3, issues))
+_IDENTICAL_OR_NEWEST = sa.union_all(*_ALIKE, _newest(3, postings, postings.c.term == EVERY_CRASH))
 
 _WITH_FRAME = _newest(2 * CANDIDATES, postings, postings.c.term == sa.bindparam("frame"))
 

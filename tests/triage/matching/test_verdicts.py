@@ -4,6 +4,7 @@ import pytest
 
 from bot.triage.decisions import Decisions
 from bot.triage.findings import Verdict
+from bot.triage.matching import rarity
 from bot.triage.matching.labels import LabelSignals
 from bot.triage.matching.model import load_model
 from bot.triage.matching.ranking import ConfidenceSignals
@@ -217,3 +218,11 @@ def test_a_groups_nearest_report_follows_its_original_as_a_weak_match(tracker):
     assert (original.number, original.verdict) == (1, LIKELY)
     assert (nearest.number, nearest.verdict) == (2, Verdict.WEAK)
     assert nearest.reason == "in one group with issue 1"
+
+
+def test_the_latest_crash_is_compared_however_many_other_issues_followed(tracker, monkeypatch):
+    monkeypatch.setattr(rarity, "POSTINGS_BUDGET", 0)
+    tracker.file(1, gdb(*ZIP))
+    for number in range(2, 8):
+        tracker.file(number, "Please add a dark theme.", title="Dark theme")
+    assert [match.number for match in tracker.find(gdb(*GLYPH)).matches] == [1]
