@@ -33,6 +33,8 @@ def check_settings(checks: Checklist, settings: Settings) -> None:
     if settings.dry_run:
         fix = "Unset CRASHBOT_DRY_RUN to let the bot comment and label."
         checks.warn("Settings", "dry run: nothing is written to GitHub", fix)
+    elif settings.start_in_dry_run:
+        checks.ok("Settings", "a repository is in dry-run until it goes live on the status page")
 
 
 def _check_credentials(checks: Checklist, settings: Settings) -> None:

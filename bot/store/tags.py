@@ -1,6 +1,6 @@
-"""The labels and owners of each crash report, in a table that can be filtered by them."""
+"""The labels, owners and file of each crash report, in a table that finds reports by them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 
 import sqlalchemy as sa
@@ -19,6 +19,8 @@ class Tag(StrEnum):
     OWN_LABEL = "own label"
     """As the bot's last run wanted it."""
     OWNER = "owner"
+    PLACE = "place"
+    """The file that is likeliest to need the fix."""
 
 
 tags = sa.Table(
@@ -32,20 +34,19 @@ tags = sa.Table(
     sqlite_with_rowid=False,
 )
 
-_THESE = of_issue(tags) & (tags.c.kind == sa.bindparam("tag"))
-_VALUES = sa.select(tags.c.value).where(_THESE)
+_OF_ISSUE = sa.select(*tags.c["kind", "value"]).where(of_issue(tags))
 
 
 def set_tags(
-    database: Database, repository_id: int, number: int, kind: Tag, values: Iterable[str]
+    database: Database, repository_id: int, number: int, values: Mapping[Tag, Iterable[str]]
 ) -> None:
-    wanted = {value[:MAX_LENGTH] for value in values}
-    these = {**issue_parameters(repository_id, number), "tag": kind.value}
-    if {row.value for row in fetch(database, _VALUES, these)} == wanted:
+    """Replace an issue's tags of these kinds."""
+    wanted = {(kind.value, text[:MAX_LENGTH]) for kind, texts in values.items() for text in texts}
+    stored = fetch(database, _OF_ISSUE, issue_parameters(repository_id, number))
+    if {(kind, text) for kind, text in stored if kind in values} == wanted:
         return
-    key = {"repository_id": repository_id, "number": number, "kind": kind.value}
+    issue = {"repository_id": repository_id, "number": number}
     with writing(database) as connection:
-        connection.execute(tags.delete().where(_THESE), these)
-        if wanted:
-            rows = [key | {"value": value} for value in wanted]
+        connection.execute(tags.delete().filter_by(**issue).where(tags.c.kind.in_(values)))
+        if rows := [issue | {"kind": kind, "value": text} for kind, text in wanted]:
             connection.execute(insert(database, tags).on_conflict_do_nothing(), rows)

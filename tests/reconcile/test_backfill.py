@@ -11,9 +11,11 @@ from bot.reconcile.history.cursor import Cursor
 from bot.reconcile.projects import Projects
 from bot.store.index.tables import issues
 from bot.store.repositories import Repositories
+from bot.store.views.browsing import Browser
+from bot.store.views.rankings import Rankings, View, Window
 from tests.support.github import days_ago
 from tests.support.reconciling import finding
-from tests.support.reports import QUESTION, sanitizer_report
+from tests.support.reports import COMPILER_REPORT, QUESTION, sanitizer_report
 
 
 def history_of(bot):
@@ -69,6 +71,25 @@ def test_history_is_indexed_with_labels_states_and_marks_and_nothing_is_written(
     assert rows[in_reply.number].format == rows[in_upload.number].format == "asan"
     assert sandbox.bot_writes == []
     assert "#1" in finding(bot.report())
+
+
+def test_a_rebuilt_index_keeps_each_wait_and_each_crash_that_returned(bot, sandbox):
+    asked, answered = bot.report(COMPILER_REPORT), bot.report(COMPILER_REPORT)
+    bot.hears("triager", answered, "/provided reproducer")
+    asked.bot_comments[0].created_at = days_ago(5)
+    asked.events.clear()
+    original = old_issue(bot, sanitizer_report(), days=30)
+    sandbox.actor("maintainer", at=days_ago(20)).close(original)
+    old_issue(bot, sanitizer_report(), days=15)
+    sandbox.actor("maintainer", at=days_ago(10)).reopen(original)
+    bot.lose_database()
+
+    backfill(bot)
+
+    (wait,) = Browser(bot.engine, bot.repository.id).waiting(offset=0, limit=9)
+    assert (wait.number, (days_ago(0) - wait.since).days) == (asked.number, 5)
+    rankings = Rankings(bot.engine, bot.repository.id, Window())
+    assert [each.original for each in rankings.top(View.RETURNED, offset=0, limit=9)] == [3]
 
 
 def test_cursors_reach_past_the_depth_of_page_numbers_at_a_request_a_page(bot, sandbox):

@@ -1,16 +1,21 @@
 """The dashboard in a real browser, served by `crashbot serve`."""
 
+import re
 from urllib.parse import quote
 
 import pytest
 
+from bot.demo.project import PAGE, project_files
 from bot.sandbox import Sandbox
+from bot.sandbox.history import History
 from tests.support.browser import PHONE, overflows
 from tests.support.github import days_ago
 from tests.support.reports import COMPILER_REPORT, sanitizer_report
 from tests.support.server import ADMIN_TOKEN, Deployment
+from tests.support.source import overflow_report
 
 TITLE = '"><script>alert(1)</script><img src=x onerror=alert(2)> {{ 7*7 }} </title>' + "W" * 150
+SUBJECT = "`<img src=x onerror=alert(7)>` [a](javascript:alert(8)) \u202e" + "W" * 100
 LABEL = '"></option><img src=x onerror=alert(6)>'
 FUNCTION = "onmouseover=alert`3`&amp;'\"" + "x" * 150
 HOSTILE = (
@@ -29,6 +34,12 @@ def site(tmp_path_factory):
         for name in "acme/tools", "acme/engine":
             repository = sandbox.owner.create_repository(name)
             sandbox.owner.install(repository, at=days_ago(1))
+        history, files = History(folder / "engine"), project_files()
+        sound = files | {PAGE: files[PAGE].replace("size + 1", "size")}
+        history.commit("Start", sound | {"CODEOWNERS": "/src/store/ @acme/storage"}, days_ago=400)
+        history.commit(SUBJECT, files, days_ago=30)
+        history.git("tag", "v1.4.0")
+        repository.git_directory = history.directory
         deployment.repository, deployment.url = repository, deployment.serve(max_attempts=1).url
         deployment.base = f"{deployment.url}/dashboard/repositories/{repository.id}"
         for title, body in [
@@ -41,6 +52,7 @@ def site(tmp_path_factory):
             (TITLE, HOSTILE),
             (TITLE, HOSTILE),
             (TITLE, COMPILER_REPORT),
+            ("Import overflows", overflow_report()),
         ]:
             sandbox.actor("reporter").open_issue(repository, title, body)
         sandbox.actor("reporter").comment(repository.issues[5], f"/need {TITLE}")
@@ -173,6 +185,19 @@ def test_the_top_list_is_filtered_and_both_sides_are_chosen_by_keyboard(admin):
     assert not overflows(admin)
 
 
+def test_a_crashs_page_leads_to_its_line_its_commit_and_its_owners_crashes(admin, site):
+    follow(admin, "buffer_copy")
+    known = admin.get_by_role("region", name="What is known")
+    links = [each.get_attribute("href") for each in known.get_by_role("link").all()]
+    origin = re.escape(f"{site.sandbox.url}/acme/engine")
+    assert re.search(rf"{origin}/blob/\w{{40}}/{PAGE}#L21 .*{origin}/commit/", " ".join(links))
+
+    tab_to(admin, "@acme/storage")
+
+    assert admin.get_by_label("Owner").input_value() == "@acme/storage"
+    assert admin.locator("tbody .headline").all_inner_texts() == ["buffer_copy"]
+
+
 def test_waiting_and_activity_show_what_the_bot_did(admin):
     follow(admin, "Waiting")
     assert "reproducer" in admin.locator("tr", has_text="clang dies").inner_text()
@@ -193,7 +218,7 @@ def test_a_pasted_trace_shows_the_comment_and_the_nearest_issues(admin, site):
 
 
 def test_a_parked_job_is_retried_with_its_button(admin, site):
-    fault = site.sandbox.faults.fail("GET", "/issues/7$", status=500, times=None)
+    fault = site.sandbox.faults.fail("GET", "/issues/8$", status=500, times=None)
     issue = site.sandbox.actor("reporter").open_issue(site.repository, "Gc", sanitizer_report("Gc"))
     site.wait_idle(parked=1)
     fault.release()
@@ -201,7 +226,7 @@ def test_a_parked_job_is_retried_with_its_button(admin, site):
 
     follow(admin, "Jobs")
     assert "500" in admin.inner_text(".failure")
-    admin.get_by_role("button", name="Retry acme/engine#7").click()
+    admin.get_by_role("button", name="Retry acme/engine#8").click()
 
     assert "queued again" in admin.get_by_role("status").inner_text()
     site.wait_idle()
@@ -225,6 +250,8 @@ def test_hostile_text_stays_text_and_every_page_fits_a_phone(admin, site):
         "/issues/4": "onmouseover",
         "/issues/5": '/need "><script>',
         f"?label={quote(LABEL)}": LABEL,
+        "/issues/7": "<img src=x onerror=alert(7)>",
+        "/crashes/7": "[a](javascript:alert(8))",
         "/waiting": TITLE,
         "/activity?issue=5": "<iframe src=x>",
         "?show=<script>": "must be one of",

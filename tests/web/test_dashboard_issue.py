@@ -10,6 +10,7 @@ from tests.support.dashboard import ENGINE, Tracker, text_of, visitor
 from tests.support.databases import stored_text
 from tests.support.github import days_ago
 from tests.support.reports import COMPILER_REPORT, QUESTION, SOURCE, sanitizer_report
+from tests.support.waiting import FOLLOW_UP, age
 
 
 @pytest.fixture
@@ -83,6 +84,32 @@ def test_silence_has_its_reason(bot, read):
 
     for reason, issue in expected.items():
         assert f"The bot has no comment here, because {reason}" in read(issue)
+
+
+def test_it_says_when_the_reporter_is_reminded_and_closed_on(bot, read):
+    bot.configure(FOLLOW_UP)
+    answered, issue = bot.report(COMPILER_REPORT), bot.report(COMPILER_REPORT)
+    bot.hears("reporter", answered, "I will look for it.")
+    assert "it is the maintainers' turn" in read(answered, "What comes next")
+
+    for days, step in [
+        (0, f"reminds the reporter on {days_ago(-14):%-d %b %Y}"),
+        (14, f"closes the issue on {days_ago(-16):%-d %b %Y}"),
+        (16, "reopens the issue if the reporter answers"),
+    ]:
+        age(issue, days)
+        bot.run(issue)
+        assert step in read(issue, "What comes next")
+
+
+def test_it_says_what_a_rule_and_a_fix_change(bot, read):
+    bot.configure("rules: [{format: llvm, cc: acme/cc, requests: false}]")
+    bot.hears("triager", bot.report(), "/fixed-in 4.2")
+    ruled, old = bot.report(COMPILER_REPORT), bot.report("Version: 4.1\n" + sanitizer_report())
+
+    assert "Rule it mentions @acme/cc" in read(ruled, "Findings")
+    assert "because a rule in the config says requests: false" in read(ruled, "Requests")
+    assert read(old, "Findings") == "Version 4.1 Fix in 4.2, so this is likely fixed"
 
 
 def test_a_dry_run_shows_what_would_have_been_said(bot, read):

@@ -1,5 +1,7 @@
 """Keep what the dashboard shows of a run, whether it was on GitHub or in a replay."""
 
+from collections.abc import Iterable
+
 from bot.store.activity import Activity
 from bot.store.database import Database
 from bot.store.explanations import Explanations
@@ -7,6 +9,7 @@ from bot.store.tags import Tag, set_tags
 from bot.triage.changes import Changes
 from bot.triage.explanation import explain
 from bot.triage.requests.waiting import waiting_since
+from bot.triage.source.model import Source
 from bot.triage.state import Facts, IssueState
 
 
@@ -29,7 +32,14 @@ class Recorder:
         issue = state.project.id, state.thread.number
         labels = (label.name for label in changes.assessment.labels if facts.crash)
         self._explanations.put(*issue, explain(state, facts, changes, finished=finished), cause)
-        set_tags(self._database, *issue, Tag.OWN_LABEL, labels)
+        source = facts.source or Source("")
+        places = (place.path for place in source.places[:1])
+        tagged: dict[Tag, Iterable[str]] = {
+            Tag.OWN_LABEL: labels,
+            Tag.OWNER: source.owners,
+            Tag.PLACE: places,
+        }
+        set_tags(self._database, *issue, tagged)
 
     def requests(self, state: IssueState, facts: Facts, changes: Changes) -> None:
         since = waiting_since(state.thread, facts.requests, changes.waiting)

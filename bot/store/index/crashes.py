@@ -225,7 +225,7 @@ class CrashIndex:
         db.connection.execute(self._upsert[issues], key | rows.issue_row | place)
         db.connection.execute(self._upsert[reports], key | rows.report_row)
         if stored or rows.labels:
-            set_tags(db.connection, db.repository_id, number, Tag.LABEL, rows.labels)
+            set_tags(db.connection, db.repository_id, number, {Tag.LABEL: rows.labels})
         if stored:
             _mend(db, stored, before, rows)
         else:

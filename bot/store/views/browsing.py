@@ -14,6 +14,7 @@ from bot.store.index.entries import load_crash, load_texts
 from bot.store.index.summaries import IS_FIX
 from bot.store.index.tables import REPORT_OF_ISSUE, issues, reports
 from bot.store.schema import issue_parameters, of_issue
+from bot.store.tags import Tag, tags
 from bot.store.views.rankings import Group
 from bot.triage.thread import Thread
 
@@ -67,6 +68,15 @@ class Browser:
         """A page of a group's issues, newest first."""
         query = _ISSUES.filter_by(group_key=group_key).order_by(issues.c.number.desc())
         return self._issues(query.offset(offset).limit(limit))
+
+    def located(self, group_key: str, limit: int) -> list[int]:
+        """A group's newest reports whose place in the source is known."""
+        same = tags.c.repository_id == issues.c.repository_id, tags.c.number == issues.c.number
+        is_placed = sa.exists().where(*same, tags.c.kind == Tag.PLACE)
+        query = sa.select(issues.c.number).filter_by(repository_id=self._repository_id)
+        query = query.where(issues.c.group_key == group_key, is_placed)
+        rows = fetch(self._engine, query.order_by(issues.c.number.desc()).limit(limit))
+        return [row.number for row in rows]
 
     def last_fix(self, group: Group) -> ListedIssue | None:
         """The fix that a group has returned after."""

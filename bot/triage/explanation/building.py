@@ -1,6 +1,7 @@
 """Build a run's `Explanation` from its three values. It decides nothing."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import takewhile
 
 from bot.crash.model import Crash
@@ -25,7 +26,8 @@ def explain(
     state: IssueState, facts: Facts, changes: Changes, *, finished: bool = True
 ) -> Explanation:
     """`finished` says whether all of the run's writes were made."""
-    crash, assessment = facts.crash, changes.assessment
+    crash, source, assessment = facts.crash, facts.source, changes.assessment
+    crash = source.reblamed(crash) if source and crash else crash
     reason, blamed = silence(state, facts, changes), crash.top_frame if crash else None
     inner = takewhile(lambda frame: frame is not blamed, crash.frames if crash else ())
     commands = [given for each in state.commands for given in _given(each, state, facts)]
@@ -37,12 +39,15 @@ def explain(
         headline=wording.headline(crash) if crash else "",
         blamed=blamed,
         skipped=tuple(inner)[:MAX_SKIPPED],
+        source=replace(source, frames={}, passed_over={}) if source and source.places else None,
+        findings=tuple(_findings(state, facts)),
         links=tuple(_links(state, facts, changes)),
         too_weak=tuple(
             m.number for m in assessment.matches[:MAX_MATCHES] if m.verdict is Verdict.WEAK
         ),
         labels=tuple(Reasoned(label.name, label.reason) for label in assessment.labels),
-        requests=tuple(_request(each, state, crash) for each in facts.requests),
+        requests=tuple(_request(each, state, facts.crash) for each in facts.requests),
+        unasked=_unasked(state, facts),
         commands=tuple(commands[-MAX_LISTED:]),
         next_steps=tuple(next_steps(state, facts, changes)),
     )
@@ -64,6 +69,29 @@ def _read(state: IssueState, facts: Facts) -> Iterator[Reasoned]:
         else:
             holds = "a memory dump" if file.is_dump else "a trace" if file.crash else "no trace"
             yield Reasoned(name, f"it holds {holds}")
+
+
+def _findings(state: IssueState, facts: Facts) -> Iterator[Reasoned]:
+    status = facts.fix_status(state)
+    if facts.crash:
+        yield Reasoned("Version", code(facts.version) if facts.version else "the report names none")
+    if status:
+        fixed_in = f"in {', '.join(map(code, status.fix.versions))}"
+        verdict = "a likely regression" if status.is_regression else "likely fixed"
+        yield Reasoned("Fix", f"{fixed_in}, so this is {verdict}" if status.version else fixed_in)
+    if facts.actions.replies:
+        yield Reasoned("Rule", "it adds a reply from the config")
+    if facts.actions.cc:
+        yield Reasoned("Rule", f"it mentions {', '.join(code(f'@{h}') for h in facts.actions.cc)}")
+
+
+def _unasked(state: IssueState, facts: Facts) -> str:
+    status = facts.fix_status(state)
+    if facts.known or facts.duplicate_of(state):
+        return "a duplicate's details belong on its original"
+    if status and status.upgrade:
+        return "the crash is likely fixed"
+    return "" if facts.actions.requests else "a rule in the config says `requests: false`"
 
 
 def _links(state: IssueState, facts: Facts, changes: Changes) -> Iterator[Reasoned]:

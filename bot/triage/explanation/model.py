@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.crash.model import Frame
+from bot.triage.source.model import Source
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +43,16 @@ class Explanation:
     blamed: Frame | None = None
     skipped: tuple[Frame, ...] = ()
     """The frames further in than the blamed one."""
+    source: Source | None = None
+    findings: tuple[Reasoned, ...] = ()
+    """The version, how it stands to a fix, and what the config's rules add."""
     links: tuple[Reasoned, ...] = ()
     """The subject of each is an issue's number."""
     too_weak: tuple[int, ...] = ()
     """The nearest issues that are not linked. Their edits revisit nobody, so none is quoted."""
     labels: tuple[Reasoned, ...] = ()
     requests: tuple[Reasoned, ...] = ()
+    unasked: str = ""
+    """Why nothing is asked for, unless it is that nothing is missing."""
     commands: tuple[Given, ...] = ()
     next_steps: tuple[str, ...] = ()

@@ -33,6 +33,9 @@ class Due:
     """To follow its notice, by which a later run tells this close from any other."""
     look_again_at: datetime | None = None
     is_reporters_turn: bool = True
+    remind_at: datetime | None = None
+    close_at: datetime | None = None
+    """These two say what is to come if the reporter stays silent."""
 
 
 class _Posted(NamedTuple):
@@ -54,7 +57,8 @@ def due(state: IssueState, facts: Facts) -> Due:
     look_again_at = None
     if is_asking and config.until_reminder:
         look_again_at = now + (longest_wait(config) if wait else config.until_reminder)
-    return Due(notices, look_again_at=look_again_at, is_reporters_turn=is_reporters_turn)
+    remind_at = None if wait or _is_exempt(state, facts) else look_again_at
+    return Due(notices, None, look_again_at, is_reporters_turn, remind_at)
 
 
 def reopening(state: IssueState, facts: Facts) -> SetState | None:
@@ -106,22 +110,21 @@ def _while_silent(wait: Wait, state: IssueState, facts: Facts) -> Due:
     if reminder is None or (config.grace and not promised):
         remind_at = wait.since + (config.until_reminder or timedelta())
         if now < remind_at:
-            return Due(look_again_at=remind_at)
+            return Due(look_again_at=remind_at, remind_at=remind_at)
         key = f"{REMINDER} {stamp} {config.grace.total_seconds():.0f}"
         if key in hidden_state(thread).told:  # A person deleted it.
             return idle
         text = render("reminder.md.jinja", titles=titles, grace=_in_words(config.grace))
         notice = Notice(key, text, "the reporter has not answered", remind_at)
-        return Due(
-            (notice,), look_again_at=now + config.grace if config.grace else idle.look_again_at
-        )
+        closes = now + config.grace if config.grace else None
+        return Due((notice,), look_again_at=closes or idle.look_again_at, close_at=closes)
     closing = _latest(thread, CLOSING, wait.since)
     key = closing.key if closing else f"{CLOSING} {stamp}"
     if not config.grace or key in hidden_state(thread).told:
         return idle
     close_at = reminder.comment.created_at + max(promised, config.grace)
     if now < close_at:
-        return Due(look_again_at=min(close_at, now + longest_wait(config)))
+        return Due(look_again_at=min(close_at, now + longest_wait(config)), close_at=close_at)
     reason = "the reporter has not answered the reminder"
     notice = Notice(key, render("closing.md.jinja", titles=titles), reason, close_at)
     return Due((notice,), SetState("closed", "not_planned", steps=(Step("close", reason=reason),)))

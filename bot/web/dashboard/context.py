@@ -20,7 +20,9 @@ from bot.store.views.facets import NO_FILTER, Facets, Release, ReportFilter
 from bot.store.views.rankings import Group, Rankings, Window
 from bot.store.views.trends import Extent, Trends
 from bot.store.workers import Workers
+from bot.triage.comment.links import SourceLinks
 from bot.triage.config import Config
+from bot.triage.source.model import Source
 from bot.triage.state import Project
 from bot.triage.versions import Version
 from bot.web.admin import AdminToken
@@ -146,6 +148,10 @@ class RepositoryContext:
     def github_url(self, number: int) -> str | None:
         origin = self.dashboard.github_url
         return origin and f"{origin}/{quote(self.repository.name)}/issues/{number}"
+
+    def source_links(self, source: Source) -> SourceLinks:
+        origin = self.dashboard.github_url
+        return SourceLinks(source, f"{origin}/{quote(self.repository.name)}" if origin else "")
 
     def comment(self, markdown: str) -> Markup:
         return render_comment(markdown, self._reference_url)

@@ -1,19 +1,22 @@
-"""What a crash's page says of its whole group: the original, the fix, versions and platforms."""
+"""What a crash's page says of its whole group: its original, fix, place and versions."""
 
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from bot.store.explanations import Explanations
 from bot.store.index.crashes import CrashIndex
 from bot.store.views.browsing import ListedIssue
 from bot.store.views.rankings import Group
 from bot.triage.groups.fixes import parsed, status_by
 from bot.triage.groups.model import Fix, Known
+from bot.triage.source.model import Source
 from bot.triage.versions import Version, parse_version
 from bot.web.dashboard.context import RepositoryContext
 
 MAX_SHARES = 8
+MAX_LOCATED = 10
 
 
 class Share(NamedTuple):
@@ -23,6 +26,13 @@ class Share(NamedTuple):
     reports: int
     is_regression: bool = False
     is_rest: bool = False
+
+
+class Located(NamedTuple):
+    """What the repository showed about one of the reports."""
+
+    number: int
+    source: Source
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +45,7 @@ class Story:
     """The versions that hold that fix, and on which the crash was seen all the same."""
     closed: ListedIssue | None
     """With no such fix, the issue after whose closing the crash returned."""
+    located: Located | None
     versions: list[Share]
     platforms: list[Share]
 
@@ -59,9 +70,21 @@ def story_of(repo: RepositoryContext, group: Group, number: int) -> Story:
         fix,
         back_in,
         closed if group.has_returned and not fix else None,
+        _located(repo, group),
         _with_the_rest(by_version, group.total, "Older"),
         _with_the_rest(_commonest(whole.platforms), group.total, "Others"),
     )
+
+
+def _located(repo: RepositoryContext, group: Group) -> Located | None:
+    """Of the newest reports with a place, one with a suspect commit if there is any."""
+    explanations = Explanations(repo.dashboard.engine)
+    found = [
+        Located(number, run.explanation.source)
+        for number in repo.browser.located(group.key, MAX_LOCATED)
+        if (run := explanations.get(repo.repository.id, number)) and run.explanation.source
+    ]
+    return max(found, key=lambda each: any(c.shown for c in each.source.changes), default=None)
 
 
 def _commonest(counts: Mapping[str, int]) -> list[Share]:
