@@ -15,6 +15,9 @@ _REMARKS = (
     "A customer sent us this log.",
     "It happens with a clean checkout too.",
 )
+_RELEASES = {"4.3.0": 10, "4.2.1": 60, "4.1.6": 125, "4.0.2": 365}
+"""How many days ago each came out."""
+_SYSTEMS = ("Linux x86_64", "Linux x86_64", "macOS arm64", "Linux aarch64", "Windows x64")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +29,7 @@ class _Bug:
     """How many days ago each report came."""
     fixed: int | None = None
     """How many days ago it was fixed."""
+    fixed_in: str = ""
 
 
 _BUGS = (
@@ -43,6 +47,7 @@ _BUGS = (
         ("Assertion on nested arrow functions", "Abort while parsing a minified bundle"),
         (150, 144, 139, 127, 16, 9, 3),
         fixed=120,
+        fixed_in="4.2.0",
     ),
     # Fixed for good.
     _Bug(
@@ -51,6 +56,7 @@ _BUGS = (
         ("pack panics on an empty manifest", "Bundling fails with a panic"),
         (104, 99, 91, 88),
         fixed=85,
+        fixed_in="4.2.0",
     ),
     # New this week.
     _Bug(
@@ -78,9 +84,12 @@ def seed_history(sandbox: Sandbox, repository: Repository) -> None:
 
 
 def open_todays_reports(sandbox: Sandbox, repository: Repository) -> None:
-    """Report one known crash, and two that leave the bot waiting on the reporter."""
+    """Record the past fixes. Then report a regression, and two crashes that lack something."""
+    for bug in filter(lambda bug: bug.fixed_in, _BUGS):
+        original = next(each for each in repository.issues.values() if each.title in bug.titles)
+        sandbox.actor("maintainer").comment(original, f"/fixed-in {bug.fixed_in}")
     reporter = sandbox.actor("reporter")
-    body = issue_body("We thought that this had been fixed.", "assertion")
+    body = issue_body("Version: 4.3.0\n\nWe thought that this had been fixed.", "assertion")
     reporter.open_issue(repository, "Parser aborts on our vendor bundle", body)
     body = "The shell crashes with a segmentation fault as soon as I start it on my laptop."
     reporter.open_issue(repository, "Segfault on start-up", body)
@@ -92,7 +101,9 @@ def _open_past_issue(sandbox: Sandbox, repository: Repository, bug: _Bug, days: 
     turn = bug.reported.index(days)
     title, remark = bug.titles[turn % len(bug.titles)], _REMARKS[turn % len(_REMARKS)]
     reporter = sandbox.actor("reporter", at=_ago(days))
-    issue = reporter.open_issue(repository, title, issue_body(remark, bug.sample))
+    version = next(name for name, age in _RELEASES.items() if age >= days)
+    form = f"Version: {version}\nOS: {_SYSTEMS[turn % len(_SYSTEMS)]}\n\n{remark}"
+    issue = reporter.open_issue(repository, title, issue_body(form, bug.sample))
     sandbox.actor("maintainer", at=_ago(days - 0.5)).add_labels(issue, f"area: {bug.area}")
     return issue
 
