@@ -16,6 +16,7 @@ from bot.store.views.rankings import Rankings, View, Window
 from tests.support.github import days_ago
 from tests.support.reconciling import finding
 from tests.support.reports import COMPILER_REPORT, QUESTION, sanitizer_report
+from tests.support.waiting import age
 
 
 def history_of(bot):
@@ -76,8 +77,7 @@ def test_history_is_indexed_with_labels_states_and_marks_and_nothing_is_written(
 def test_a_rebuilt_index_keeps_each_wait_and_each_crash_that_returned(bot, sandbox):
     asked, answered = bot.report(COMPILER_REPORT), bot.report(COMPILER_REPORT)
     bot.hears("triager", answered, "/provided reproducer")
-    asked.bot_comments[0].created_at = days_ago(5)
-    asked.events.clear()
+    age(asked, 5)
     original = old_issue(bot, sanitizer_report(), days=30)
     sandbox.actor("maintainer", at=days_ago(20)).close(original)
     old_issue(bot, sanitizer_report(), days=15)

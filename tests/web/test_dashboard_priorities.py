@@ -1,7 +1,6 @@
 """What to fix first: filters, releases, fixes, regressions and waiting times, after real runs."""
 
 import re
-from dataclasses import replace
 
 import pytest
 
@@ -9,6 +8,7 @@ from bot.store.activity import open_requests
 from tests.support.dashboard import rows, text_of, visitor
 from tests.support.github import days_ago
 from tests.support.reports import COMPILER_REPORT, sanitizer_report
+from tests.support.waiting import age
 
 
 @pytest.fixture
@@ -112,9 +112,7 @@ def test_a_crash_that_returned_stays_listed_once_its_original_is_reopened(
 def test_a_wait_is_dated_from_github_when_the_database_has_lost_it(bot, get, config):
     bot.configure(config)
     issue = bot.report(COMPILER_REPORT)
-    issue.events[:] = [replace(event, created_at=days_ago(5)) for event in issue.events]
-    for comment in issue.comments:
-        comment.created_at = days_ago(5)
+    age(issue, 5)
     with bot.engine.begin() as connection:
         connection.execute(open_requests.delete())
 
