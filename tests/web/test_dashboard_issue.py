@@ -83,7 +83,8 @@ def test_silence_has_its_reason(bot, read):
         expected[reason] = bot.report(sanitizer_report(f"Area{len(expected)}"), reason)
 
     for reason, issue in expected.items():
-        assert f"The bot has no comment here, because {reason}" in read(issue)
+        assert f"The bot has no triage comment here, because {reason}" in read(issue)
+    assert "only what it would give" in read(old)
 
 
 def test_it_says_when_the_reporter_is_reminded_and_closed_on(bot, read):

@@ -30,7 +30,8 @@ class Recorder:
     ) -> None:
         """Replace the issue's explanation, and what its report is filtered by."""
         issue = state.project.id, state.thread.number
-        labels = (label.name for label in changes.assessment.labels if facts.crash)
+        wanted = (label.name for label in changes.assessment.labels if facts.crash)
+        labels = (name for name in wanted if not changes.withheld or state.thread.has_label(name))
         self._explanations.put(*issue, explain(state, facts, changes, finished=finished), cause)
         source = facts.source or Source("")
         places = (place.path for place in source.places[:1])

@@ -33,6 +33,7 @@ def explain(
     commands = [given for each in state.commands for given in _given(each, state, facts)]
     return Explanation(
         silence=reason or "",
+        is_withheld=bool(changes.withheld),
         dry_run=changes.dry_run,
         was_cut_short=not finished,
         read=tuple(_read(state, facts)),

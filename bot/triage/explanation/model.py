@@ -35,6 +35,8 @@ class Given:
 class Explanation:
     silence: str = ""
     """Why the bot has no comment on the issue; empty if it has. Inert Markdown."""
+    is_withheld: bool = False
+    """Whether the bot may not write here what it has found."""
     dry_run: bool = False
     was_cut_short: bool = False
     """Whether a write failed, so that the issue may not look as this says."""

@@ -13,7 +13,7 @@ from bot.triage.comment import wording
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600))
 _SEPARATOR = Pattern(r"::|[./]")
 _CONTEXT = 80
-_CAUSES = {"catch-up": "catching up", "requeue": "an older issue matched"}
+_CAUSES = {"catch-up": "catching up", "requeue": "news of its group, source or symbols"}
 
 
 def counted(count: int, noun: str) -> str:
