@@ -12,12 +12,15 @@ SEARCHED_FRAMES = 10
 MAX_TERMS = 12
 
 _MAX_NAME = 200
-_FRAME_START = Pattern(r"(?:(?:frame )?#\d+:? |\d+: |at )(?:0x[0-9a-fA-F]+ )?(?:in |- )?")
+_FRAME_START = Pattern(r"(?:(?:frame )?#\d+:? |\d+: |at )(?:0x[0-9a-fA-F]+ )?(?:in |- |\S+`)?")
 _PYTHON_FRAME = Pattern(r'File "([^"]+)", line \d+,? in (\S+)')
+_MANAGED_FRAME = Pattern(r"at (?:\(wrapper [^)]*\) )?([^ (]+\.[^ (]+) ?\(.*")
+_TYPE_ARGUMENTS = Pattern(r"`\d+|\[[^\]]*\]|<[^<>]*>+$")
 _CALL = Pattern(
     r'([^=!|"]*?[\w>\]]\(.*\))(?: const| noexcept)*(?: (?:at|from|in) .*| \S*[/\\.+].*)?'
 )
 _PATH = Pattern(r"(.*[/\\])?([^/\\]+\.[A-Za-z]\w{0,5})(?:(?::\d+)*|\(\d+(?:,\d+)?\))")
+_RUST_HASH = Pattern(r"::h[0-9a-f]{16}\w*$")
 _NUMBER = Pattern(r"\W*(?:0x[0-9a-f]+|\d+)\W*")
 _AROUND_A_WORD = "`'\"\u2018\u2019\u201c\u201d*,;:"
 
@@ -62,10 +65,14 @@ def search_terms(query: str, crash: Crash | None = None) -> list[str]:
         return _tidy(terms)
     if frame := _PYTHON_FRAME.fullmatch(query):
         return _tidy([_word(frame[1]), frame[2]])
+    if frame := _MANAGED_FRAME.fullmatch(query):
+        return _tidy(_TYPE_ARGUMENTS.sub(" ", frame[1].rpartition("/")[2]).split())
     if start := _FRAME_START.length(query):
         query = query[start:].replace(" (", "(", 1) or query
     call = None if _is_file_and_line(query) else _CALL.fullmatch(query)
     if call and (name := native_name(call[1])):
+        return _tidy([name])
+    if _RUST_HASH.search(query) and (name := native_name(query)):
         return _tidy([name])
     return _tidy([_word(word) for word in query.split()])
 
