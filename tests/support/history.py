@@ -82,6 +82,11 @@ class Tracker:
         facts = Facts(Review(decisions), read_crash(thread, self.config))
         return examine_history(state, facts, self.index)
 
+    def examine_filed(self, number):
+        """The facts of an indexed issue, which thereby joins its group."""
+        state = IssueState(Project(self.config, self.id), self.threads[number])
+        return examine_history(state, examine_text(state), self.index)
+
     def verdicts(self, body, **options):
         """The verdicts that a comment would show, by issue."""
         matches = self.find(body, **options).matches

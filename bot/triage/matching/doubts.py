@@ -3,6 +3,7 @@
 from bot.crash.model import Fault
 from bot.triage.matching import checkers
 from bot.triage.matching.messages import Likeness, identifiers, likeness
+from bot.triage.matching.offsets import overlap
 from bot.triage.matching.profile import Profile
 from bot.triage.matching.quoting import code
 from bot.triage.matching.reports import Candidate, Subject
@@ -27,6 +28,7 @@ def doubt(subject: Subject, candidate: Candidate) -> str | None:
     return (
         _about_the_fault(subject, theirs)
         or _about_the_message(ours, theirs)
+        or _about_the_offsets(subject, theirs)
         or _about_the_caller(ours, theirs)
         or _about_the_pass(ours, theirs)
         or _about_the_input(subject, candidate)
@@ -67,6 +69,12 @@ def _about_the_message(ours: Profile, theirs: Profile) -> str | None:
     if is_unsaid and (checkers.is_checker(ours) or checkers.is_checker(theirs)):
         return "a checker stops there for many bugs, and not both reports say what it found"
     return None
+
+
+def _about_the_offsets(subject: Subject, theirs: Profile) -> str | None:
+    shared = overlap(subject.profile.fingerprints, theirs.fingerprints)
+    is_elsewhere = subject.crash.is_stripped and shared is not None and not shared.places
+    return "at other offsets of the same build" if is_elsewhere else None
 
 
 def _about_the_caller(ours: Profile, theirs: Profile) -> str | None:

@@ -1,7 +1,7 @@
 """What two crashes have in common that a person can check. No score makes up for its absence."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cache, lru_cache
 
@@ -10,6 +10,7 @@ from bot.crash.model import Fault
 from bot.triage import wildcards
 from bot.triage.matching.doubts import compare_messages, doubt
 from bot.triage.matching.messages import Likeness
+from bot.triage.matching.offsets import overlap
 from bot.triage.matching.quoting import code, listed
 from bot.triage.matching.rarity import Rarity
 from bot.triage.matching.reports import Candidate, Subject
@@ -38,6 +39,7 @@ class Evidence:
     is_exact: bool = False
     """Whether it is strong, and the traces agree in all that both show."""
     messages_differ: bool = False
+    is_of_offsets: bool = False
 
 
 def evidence(subject: Subject, candidate: Candidate, rarity: Rarity) -> Evidence:
@@ -45,9 +47,9 @@ def evidence(subject: Subject, candidate: Candidate, rarity: Rarity) -> Evidence
     pair = _Pair(subject, candidate, rarity)
     found = max(pair.evidence(), key=lambda each: each.strength, default=None) or pair.resemblance()
     if found.strength is Strength.STRONG and (against := doubt(subject, candidate)):
-        found = Evidence(Strength.CLUE, f"{found.reason}, but {against}")
-    is_exact = found.strength is Strength.STRONG and pair.is_exact()
-    return Evidence(found.strength, found.reason, is_exact, pair.messages is Likeness.DIFFERENT)
+        found = replace(found, strength=Strength.CLUE, reason=f"{found.reason}, but {against}")
+    is_exact = found.strength is Strength.STRONG and (found.is_of_offsets or pair.is_exact())
+    return replace(found, is_exact=is_exact, messages_differ=pair.messages is Likeness.DIFFERENT)
 
 
 class _Pair:
@@ -63,6 +65,10 @@ class _Pair:
     def evidence(self) -> Iterator[Evidence]:
         """What the crashes share, each at least a hint. Of two equals, the clearer is first."""
         ours, shared = self._ours, self._shared
+        offsets = overlap(ours.fingerprints, self._theirs.fingerprints)
+        if offsets and (offsets.is_decisive or len(offsets.places) > 1):
+            strength = Strength.STRONG if offsets.is_decisive else Strength.CLUE
+            yield Evidence(strength, str(offsets), is_of_offsets=True)
         if ours.said.is_finding and self._is_same_message:
             yield Evidence(Strength.STRONG, self._said())
         if self._is_same_place():

@@ -5,12 +5,13 @@ people have tied to the group. So a group cannot drift through a chain of near m
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from bot.triage.findings import IssueMatch, Verdict
 from bot.triage.matching.evidence import Evidence, Strength, evidence
 from bot.triage.matching.model import Model
+from bot.triage.matching.offsets import have_same_offsets
 from bot.triage.matching.ranking import Comparison, compare, confidence, rank, reason, verdict
 from bot.triage.matching.rarity import Rarity
 from bot.triage.matching.reports import Candidate, Subject
@@ -147,4 +148,14 @@ class Linker:
                 direct = evidence(self._subject, anchor.candidate, self._rarity)
                 if direct.strength is Strength.STRONG:
                     return anchor, direct
+                if member.candidate and self._is_tied_by_offsets(
+                    member.candidate, anchor.candidate
+                ):
+                    why = f"{found.reason} (as in issue {member.number}, a report of its group)"
+                    return anchor, replace(found, reason=why)
         return None
+
+    def _is_tied_by_offsets(self, member: Candidate, anchor: Candidate) -> bool:
+        """Whether a member has the very stack of the subject or its anchor, so nothing drifts."""
+        sides = (self._subject.profile, anchor.profile)
+        return any(have_same_offsets(member.profile.fingerprints, s.fingerprints) for s in sides)

@@ -3,19 +3,20 @@
 import json
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
-from bot.crash.model import Crash, Fault
+from bot.crash.model import Crash, Fault, Fingerprint
 from bot.crash.patterns import Pattern
 from bot.crash.secrets import mask
 from bot.triage.matching import traits
 from bot.triage.matching.messages import Message
+from bot.triage.matching.offsets import of_known_builds, offset_terms
 from bot.triage.matching.words import term, terms_in, word_terms
 
-PROFILE_VERSION = 3
+PROFILE_VERSION = 4
 """The version of stored profiles. Raise it when a report would get another, to rebuild them.
 
 That takes a while, so `Profile.from_bytes` must go on reading what earlier releases wrote.
@@ -45,7 +46,7 @@ class Bags(NamedTuple):
     areas: Sequence[int]
     """The namespaces, directories and facts that predict a label."""
     keys: Sequence[int]
-    """Whole frames, the phase, the signature, the identity and the message's start."""
+    """Whole frames, the phase, the signature, the identity, the offsets and the message's start."""
     versions: Sequence[int] = ()
     """The version numbers in the text, whatever they are of."""
 
@@ -71,10 +72,14 @@ class Profile:
     said: Message
     """Empty in a profile that an earlier release stored."""
     line: int
+    fingerprints: Sequence[Fingerprint] = ()
+    """Those whose build is known."""
 
     @property
     def identity_term(self) -> int:
-        """The term for the fault, the top frames and the whole message together."""
+        """The term for the fault, the top frames and the whole message, or else the offsets."""
+        if self.fingerprints and not self.frames:
+            return offset_terms(self.fingerprints)[-1]
         return _identity_term(self.fault, self.frames, self.said)
 
     @property
@@ -94,6 +99,7 @@ class Profile:
         """The stored form: a line of JSON, then the terms packed, which decodes quickly."""
         head = [self.fault, self.kind, self.frames, self.recursive, self.message, self.file]
         head += [self.phase, [len(bag) for bag in self.bags], self.said, self.line]
+        head += [astuple(each) for each in self.fingerprints]
         terms = list(chain(*self.bags))
         return json.dumps(head).encode() + b"\n" + struct.pack(f"<{len(terms)}i", *terms)
 
@@ -104,14 +110,27 @@ class Profile:
         fault, kind, frames, recursive, message, file, phase, sizes, *added = json.loads(
             head.decode()
         )
-        said, line = added or ((), 0)
+        said, line, *stacks = added or ((), 0)
+        fingerprints = tuple(
+            Fingerprint(tuple(map(tuple, places)), *rest) for places, *rest in stacks
+        )
         terms = struct.unpack(f"<{len(packed) // 4}i", packed)
         bags, start = [], 0
         for size in sizes:
             bags.append(terms[start : start + size])
             start += size
         return Profile(
-            fault, kind, frames, recursive, message, file, phase, Bags(*bags), Message(*said), line
+            fault,
+            kind,
+            frames,
+            recursive,
+            message,
+            file,
+            phase,
+            Bags(*bags),
+            Message(*said),
+            line,
+            fingerprints,
         )
 
 
@@ -129,7 +148,8 @@ def profile_of(title: str, body: str, crash: Crash) -> Profile:
     versions = terms_in("version", islice(numbers, _FIELD_TERMS))
     areas = terms_in("area", traits.areas(crash))
     keys = (*terms_in("frame", frames), term("phase", phase), term("signature", crash.signature))
-    keys += (_identity_term(fault, frames, said),)
+    fingerprints = of_known_builds(crash.fingerprints)
+    keys += (_identity_term(fault, frames, said), *offset_terms(fingerprints))
     if message:
         keys += (_message_term(message),)
     return Profile(
@@ -143,6 +163,7 @@ def profile_of(title: str, body: str, crash: Crash) -> Profile:
         bags=Bags._make([*fields, text, areas, keys, versions]),
         said=said,
         line=traits.line(crash),
+        fingerprints=fingerprints,
     )
 
 

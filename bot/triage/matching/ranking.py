@@ -7,6 +7,7 @@ from typing import NamedTuple
 from bot.triage.findings import Verdict
 from bot.triage.matching.evidence import Evidence, Strength
 from bot.triage.matching.model import Linear, Model
+from bot.triage.matching.offsets import have_same_offsets
 from bot.triage.matching.rarity import Rarity
 from bot.triage.matching.reports import Candidate, Subject
 from bot.triage.matching.signals import Comparer, Signals, age_signal
@@ -26,6 +27,7 @@ class Comparison:
     signals: Signals
     is_identical: bool = False
     """Whether the fault, the top frames and the message's words are all the same."""
+    has_same_offsets: bool = False
 
 
 class ConfidenceSignals(NamedTuple):
@@ -58,7 +60,12 @@ class ConfidenceSignals(NamedTuple):
 def compare(subject: Subject, rarity: Rarity, candidates: Iterable[Candidate]) -> list[Comparison]:
     comparer, identity = Comparer(subject, rarity), subject.profile.identity_term
     return [
-        Comparison(each, comparer.signals(each), identity in each.profile.bags.keys)
+        Comparison(
+            each,
+            comparer.signals(each),
+            identity in each.profile.bags.keys,
+            have_same_offsets(subject.profile.fingerprints, each.profile.fingerprints),
+        )
         for each in candidates
     ]
 
@@ -66,9 +73,13 @@ def compare(subject: Subject, rarity: Rarity, candidates: Iterable[Candidate]) -
 def rank(comparisons: Iterable[Comparison], model: Model) -> list[Comparison]:
     """The comparisons, best first. Of two equals, the older issue wins.
 
-    Newer reports in like words cannot push an identical crash off the list.
+    Newer reports in like words cannot push an identical crash off the list, and the model,
+    which knows nothing of offsets, cannot outrank them.
     """
-    ranked = sorted(comparisons, key=lambda c: (-model.rank.score(c.signals), c.candidate.number))
+    ranked = sorted(
+        comparisons,
+        key=lambda c: (not c.has_same_offsets, -model.rank.score(c.signals), c.candidate.number),
+    )
     place = next((place for place, each in enumerate(ranked) if each.is_identical), 0)
     if place >= _WORST_PLACE_OF_IDENTICAL:
         ranked.insert(_WORST_PLACE_OF_IDENTICAL - 1, ranked.pop(place))
@@ -92,7 +103,9 @@ def verdict(evidence: Evidence, signals: Signals, model: Model) -> Verdict:
     ):
         return Verdict.LIKELY
     # These are worth a look however old the other issue is and whatever its words.
-    if strength >= Strength.CLUE and (signals.stack >= _SAME_STACK or signals.same_phase):
+    if strength >= Strength.CLUE and (
+        signals.stack >= _SAME_STACK or signals.same_phase or evidence.is_of_offsets
+    ):
         return Verdict.RELATED
     is_related = strength > Strength.NONE and chance >= _RELATED[strength]
     return Verdict.RELATED if is_related else Verdict.WEAK
