@@ -6,7 +6,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /src
-RUN pip install --no-cache-dir --constraint /src/requirements.txt /src \
+RUN pip install --no-cache-dir --constraint /src/requirements.txt "/src[symbols]" \
     && useradd --system --create-home --home-dir /data crashbot
 
 USER crashbot

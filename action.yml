@@ -11,6 +11,9 @@ inputs:
   dry-run:
     description: With `true`, write nothing and show in the job summary what would be written.
     default: "false"
+  symbols:
+    description: With `true`, install what it takes to name stripped frames from debug files.
+    default: "false"
 
 runs:
   using: composite
@@ -26,11 +29,13 @@ runs:
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
+        SYMBOLS: ${{ inputs.symbols }}
       run: |
         export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        extras=$(if [ "$SYMBOLS" = true ]; then echo "[symbols]"; fi)
         "$PYTHON" -m venv "$RUNNER_TEMP/crashbot-venv"
         "$RUNNER_TEMP/crashbot-venv/bin/pip" install --quiet \
-          --constraint "$GITHUB_ACTION_PATH/requirements.txt" "$GITHUB_ACTION_PATH"
+          --constraint "$GITHUB_ACTION_PATH/requirements.txt" "$GITHUB_ACTION_PATH$extras"
         mkdir -p "$RUNNER_TEMP/crashbot-index"
 
     # An entry cannot be changed, so each save has a new key and the prefix finds the newest.

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import ConfigDict, Field, ValidationError, field_validator
 from yarl import URL
 
 from bot.github import AppCredentials, GitHub, TokenCredentials
@@ -17,6 +17,7 @@ from bot.github.attachments import DEFAULT_HOSTS
 from bot.github.pacing import Pacer
 from bot.source.clones import MB, Clones
 from bot.store.database import DatabaseError, parse_url
+from bot.symbols.settings import SymbolSettings
 from bot.triage.decoding import decode
 
 PREFIX = "CRASHBOT_"
@@ -40,7 +41,7 @@ class SettingsError(Exception):
     """A wrong setting. The message is one line that names it and never holds its value."""
 
 
-class Settings(BaseModel):
+class Settings(SymbolSettings):
     """The checked settings. The field `dry_run` is the variable `CRASHBOT_DRY_RUN`, and so on."""
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)

@@ -4,6 +4,7 @@ pytest_plugins = [
     "tests.support.action",
     "tests.support.browser",
     "tests.support.databases",
+    "tests.support.doctor",
     "tests.support.github",
     "tests.support.reconciling",
     "tests.support.server",

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +21,7 @@ from bot.github.attachments import AttachmentFetcher
 from bot.github.pacing import Pacer
 from bot.reconcile.action import ActionRun, RunReport, Trigger
 from bot.reconcile.source import SourceAnswers
+from bot.reconcile.symbols import SymbolAnswers
 from bot.settings import github_url_of, load_settings
 from bot.source.clones import Clones
 from bot.source.git import SourceError
@@ -86,13 +87,14 @@ async def _run(trigger: Trigger) -> RunReport:
         _cached_index(settings.database_url) as engine,
         ChildExecutor(1) as child,
         TemporaryDirectory(dir=os.environ.get("RUNNER_TEMP")) as folder,
+        closing(SymbolAnswers(engine, settings, settings.attachment_hosts)) as symbols,
     ):
         clones = Clones(Path(folder), settings.clones().budget)
         source = SourceAnswers(engine, clones, github_url_of(api_url), _checkout())
         async with settings.github(token, Pacer()) as github:
             client = github.installation()
             run = ActionRun(
-                client, engine, trigger, fetcher, child, source, dry_run=settings.dry_run
+                client, engine, trigger, fetcher, child, source, symbols, dry_run=settings.dry_run
             )
             return await run.run()
 

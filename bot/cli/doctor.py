@@ -8,12 +8,13 @@ from bot.doctor.checklist import Checklist
 from bot.doctor.github import check_github
 from bot.doctor.local import check_database, check_settings
 from bot.doctor.source import SourceChecks
+from bot.doctor.symbols import SymbolChecks
 from bot.settings import SettingsError, load_settings
 
 
 @click.command()
 def doctor() -> None:
-    """Check settings, credentials, permissions, database, git and config.
+    """Check settings, credentials, permissions, database, git, symbols and config.
 
     Changes nothing. Exits with 1 if a check fails; warnings alone exit with 0.
     """
@@ -27,8 +28,12 @@ def doctor() -> None:
         check_database(checks, settings)
         source = SourceChecks(checks, settings)
         source.check_machine()
+        symbols = SymbolChecks(checks, settings)
+        asyncio.run(symbols.check_sources())
         if settings.app_id and settings.private_key:
-            asyncio.run(check_github(checks, settings, source))
+            asyncio.run(
+                check_github(checks, settings, [source.check_repository, symbols.check_repository])
+            )
     counts = checks.counts
     click.echo(f"\n{counts['ok']} passed, {counts['warn']} warned, {counts['FAIL']} failed.")
     if counts["FAIL"]:

@@ -49,6 +49,10 @@ class StrippedModule:
     build_id: str | None
     calls: tuple[Call, ...]
 
+    @property
+    def is_system(self) -> bool:
+        return rule_for(("native", "apple", "android"), None, None, self.name) is not None
+
 
 def stripped_modules(crash: Crash) -> tuple[StrippedModule, ...]:
     """The modules to look up: none where the innermost of the program's frames has its line."""

@@ -1,16 +1,18 @@
 """Checks on GitHub: the App's key, permissions and webhook, its installations and their configs."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from bot.doctor.checklist import Checklist
-from bot.doctor.source import SourceChecks
 from bot.github import Client, GitHub
 from bot.github.errors import Forbidden, GitHubError, NotFound, RetryLater, Unauthorized
 from bot.reconcile.configs import read_config_file
 from bot.settings import Settings
 from bot.triage.config import Config, ConfigError, parse_config
 from bot.web.setup.registration import EVENTS, PERMISSIONS, AppPermission
+
+RepositoryCheck = Callable[[Client, Any, Config], Awaitable[None]]
+"""An extra's check of one repository, given its payload and its config."""
 
 _PERMISSIONS_PAGE = "under Permissions & events in the App's settings"
 _DELIVERY_FIXES = {
@@ -25,7 +27,9 @@ _CONFIG_FIX = (
 )
 
 
-async def check_github(checks: Checklist, settings: Settings, source: SourceChecks) -> None:
+async def check_github(
+    checks: Checklist, settings: Settings, extras: Sequence[RepositoryCheck]
+) -> None:
     async with settings.github() as github:
         try:
             app = await github.app.get("/app")
@@ -33,7 +37,7 @@ async def check_github(checks: Checklist, settings: Settings, source: SourceChec
             _check_permissions(checks, app["permissions"])
             _check_events(checks, app["events"])
             await _check_webhook(checks, github.app)
-            await _check_installations(checks, github, app, source)
+            await _check_installations(checks, github, app, extras)
         except GitHubError as error:
             checks.fail("App", str(error), _fix_for(error))
 
@@ -116,7 +120,7 @@ async def _check_last_delivery(checks: Checklist, client: Client, url: str) -> N
 
 
 async def _check_installations(
-    checks: Checklist, github: GitHub, app: Any, source: SourceChecks
+    checks: Checklist, github: GitHub, app: Any, extras: Sequence[RepositoryCheck]
 ) -> None:
     installations = [each async for each in github.app.items("/app/installations?per_page=100")]
     if not installations:
@@ -133,12 +137,12 @@ async def _check_installations(
             checks.fail(account, f"the installation lacks {missing}", fix)
         else:
             await _check_repositories(
-                checks, github.installation(installation["id"]), account, source
+                checks, github.installation(installation["id"]), account, extras
             )
 
 
 async def _check_repositories(
-    checks: Checklist, client: Client, account: str, source: SourceChecks
+    checks: Checklist, client: Client, account: str, extras: Sequence[RepositoryCheck]
 ) -> None:
     try:
         listing = client.items("/installation/repositories?per_page=100", key="repositories")
@@ -152,8 +156,9 @@ async def _check_repositories(
         if repository["archived"] or not repository["has_issues"]:
             state = "it is archived" if repository["archived"] else "its issues are switched off"
             checks.warn(name, f"{state}, so nothing is triaged", "Take it out of the installation.")
-        elif (config := await _check_config(checks, client, name)) and config.source:
-            await source.check_repository(client, repository)
+        elif config := await _check_config(checks, client, name):
+            for check in extras:
+                await check(client, repository, config)
 
 
 async def _check_config(checks: Checklist, client: Client, name: str) -> Config | None:

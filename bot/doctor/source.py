@@ -9,6 +9,7 @@ from bot.reconcile.api.payloads import Json
 from bot.settings import Settings, github_url_of
 from bot.source.clones import KEEP_FREE, MB, Empty, Remote, TooLarge
 from bot.source.git import SourceError, check_git
+from bot.triage.config import Config
 
 _WITHOUT = "Until then, triage goes on without lines, commits and owners."
 _OR_SWITCH_OFF = "or set `source: false` in its config"
@@ -45,8 +46,8 @@ class SourceChecks:
             checks.ok("Source", f"git {version}; the clones in {directory} take {usage}")
             self._can_clone = True
 
-    async def check_repository(self, client: Client, repository: Json) -> None:
-        if not self._can_clone:
+    async def check_repository(self, client: Client, repository: Json, config: Config) -> None:
+        if not (self._can_clone and config.source):
             return
         name, size = repository["full_name"], (repository.get("size") or 0) * 1024
         remote = Remote(repository["id"], f"{self._site}/{name}.git", await client.token(), size)

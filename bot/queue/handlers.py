@@ -27,6 +27,7 @@ from bot.reconcile.issue.reconciler import Reconciler
 from bot.reconcile.lifecycle import admit_repository, forget_repository, sync_installation
 from bot.reconcile.projects import Projects
 from bot.reconcile.source import SourceAnswers, remove_abandoned_clones
+from bot.reconcile.symbols import SymbolAnswers, remove_abandoned_symbols
 from bot.settings import Settings, github_url_of
 from bot.store.activity import Activity
 from bot.store.links import Links
@@ -51,6 +52,7 @@ class Handlers:
     def __init__(
         self, settings: Settings, github: GitHub, jobs: Jobs, quick: Executor, bulk: Executor
     ) -> None:
+        self._settings = settings
         self._github = github
         self._jobs = jobs
         self._engine = engine = jobs.engine
@@ -71,10 +73,12 @@ class Handlers:
         self._login_saved = False
         self._clones = settings.clones()
         self._source = SourceAnswers(engine, self._clones, github_url_of(settings.github_api_url))
-        self._answering = Answering(engine, self._source.answerers)
+        self._symbols = SymbolAnswers(engine, settings, settings.attachment_hosts)
+        self._answering = Answering(engine, self._source.answerers | self._symbols.answerers)
 
     def close(self) -> None:
         self._clones.close()
+        self._symbols.close()
 
     async def run(self, job: Job) -> None:
         handler = {
@@ -136,6 +140,7 @@ class Handlers:
         async with self._working_on_repository(job):
             if reader := await self._reader_for(job):
                 await self._source.follow_releases(reader)
+                await self._symbols.follow_sources(reader)
 
     async def _reader_for(self, job: Job) -> Reader | None:
         """None if the repository has left since the job was queued."""
@@ -158,7 +163,7 @@ class Handlers:
 
     async def _sync(self, job: Job) -> None:
         await sync_installation(self._github, self._engine, job.installation_id)
-        await asyncio.to_thread(remove_abandoned_clones, self._engine, self._clones)
+        await asyncio.to_thread(self._remove_abandoned_files)
         await asyncio.to_thread(self._start_recurring, job)
 
     async def _catch_up(self, job: Job) -> None:
@@ -213,7 +218,7 @@ class Handlers:
             # it would withdraw good links; with a whole one it adds those that were missed.
             if repository.backfilled_at is not None:
                 due.append(_recurring_for(repository, Kind.CATCH_UP, job))
-            if self._source.has_fixes(repository.id):
+            if self._source.has_fixes(repository.id) or self._symbols.has_questions(repository.id):
                 due.append(_recurring_for(repository, Kind.RELEASES, job))
         self._jobs.add_recurring(job.installation_id, due)
 
@@ -229,11 +234,15 @@ class Handlers:
         repository = self._repositories.get(job.repository_id)
         if repository is None:
             forget_repository(self._engine, job.repository_id)
-            remove_abandoned_clones(self._engine, self._clones)
+            self._remove_abandoned_files()
         elif not repository.awaits_config:
             for number in self._links.to_revisit(repository.id):
                 self._jobs.add([job.about_issue(f"revisit/{uuid.uuid4().hex}", number, REQUEUE)])
                 self._links.revisited(repository.id, number)
+
+    def _remove_abandoned_files(self) -> None:
+        remove_abandoned_clones(self._engine, self._clones)
+        remove_abandoned_symbols(self._engine, self._settings)
 
     def _prune(self) -> None:
         self._jobs.prune()

@@ -15,6 +15,7 @@ from bot.logs import describe_error
 from bot.queue.job import TIMER, Job, Kind, recurring_job
 from bot.queue.jobs import Jobs
 from bot.reconcile.source import remove_abandoned_clones
+from bot.reconcile.symbols import remove_abandoned_symbols
 from bot.settings import Settings
 from bot.store.timers import Timers
 from bot.store.workers import Workers
@@ -30,7 +31,7 @@ class Heartbeat:
     ) -> None:
         self._id = worker_id
         self._jobs = jobs
-        self._clones = settings.clones()
+        self._settings, self._clones = settings, settings.clones()
         self._metrics = metrics
         self._interval = min(settings.worker_timeout / 4, LONGEST_INTERVAL)
         self._sweep_interval = settings.catch_up_interval
@@ -76,6 +77,7 @@ class Heartbeat:
                     last_round = this_round
                     # The job that saw an uninstall may have run on another machine.
                     remove_abandoned_clones(self._jobs.engine, self._clones)
+                    remove_abandoned_symbols(self._jobs.engine, self._settings)
                 self._start_timers()
                 was_connected = True
             except Exception as error:

@@ -27,7 +27,7 @@ class Kind(StrEnum):
     EXTRAS = "extras"
     """Answer what an issue has asked of the extras, such as its source."""
     RELEASES = "releases"
-    """Look for a repository's known fixes in its new tags."""
+    """Look for a repository's known fixes in its new tags, and for new debug files."""
     SWEEP = "sweep"
     """Visit every installation, and prune finished jobs."""
 

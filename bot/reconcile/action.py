@@ -27,6 +27,7 @@ from bot.reconcile.issue.parsing import Parser
 from bot.reconcile.issue.reconciler import Outcome, Reconciler
 from bot.reconcile.projects import DELIVERY_DELAY, Projects
 from bot.reconcile.source import SourceAnswers
+from bot.reconcile.symbols import SymbolAnswers
 from bot.store.index.crashes import CrashIndex
 from bot.store.links import Links
 from bot.store.repositories import Repositories
@@ -82,6 +83,7 @@ class ActionRun:
         fetcher: AttachmentFetcher,
         executor: Executor,
         source: SourceAnswers,
+        symbols: SymbolAnswers,
         *,
         dry_run: bool,
     ) -> None:
@@ -92,8 +94,8 @@ class ActionRun:
         self._parser = Parser(fetcher, executor)
         self._links = Links(engine)
         self._projects = Projects(engine, dry_run=dry_run)
-        self._source = source
-        self._answering = Answering(engine, source.answerers)
+        self._source, self._symbols = source, symbols
+        self._answering = Answering(engine, source.answerers | symbols.answerers)
         self._reconciler = Reconciler(engine, self._projects, self._parser, self._answering)
         self._report = RunReport()
         self._retries: list[int] = []
@@ -113,6 +115,7 @@ class ActionRun:
             report.is_complete = await self._refresh(history)
             await self._catch_up()
             await self._source.follow_releases(reader)
+            await self._symbols.follow_sources(reader)
             await self._revisit()
             if report.is_complete:
                 schedule_waiting(self._engine, project)

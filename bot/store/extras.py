@@ -59,7 +59,13 @@ class Extras:
         rows = fetch(self._engine, _OF_ISSUE, issue_parameters(repository_id, number))
         return [Entry(*row) for row in rows]
 
-    def named(self, repository_id: int, name: str) -> list[Entry]:
+    def has_any(self, repository_id: int, name: str) -> bool:
+        query = sa.select(extras.c.number).filter_by(repository_id=repository_id, name=name)
+        return bool(fetch(self._engine, query.limit(1)))
+
+    def named(self, repository_id: int, name: str, *, only_open: bool = False) -> list[Entry]:
         """All that a repository's issues have asked of one extra."""
         query = _ENTRIES.filter_by(repository_id=repository_id, name=name)
+        if only_open:
+            query = query.where(extras.c.answer.is_(None))
         return [Entry(*row) for row in fetch(self._engine, query.order_by(extras.c.number))]

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 NOT_INSTALLED = (
     "reading debug files needs the extra crashbot[symbols]: "
-    "run pip install '.[symbols]' in crashbot's folder"
+    "run pip install '.[symbols]' in crashbot's folder, or give the Action `symbols: true`"
 )
 
 

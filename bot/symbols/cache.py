@@ -59,5 +59,8 @@ class Cache:
                 path.unlink(missing_ok=True)
                 excess -= status.st_size
 
+    def scopes(self) -> list[str]:
+        return [path.name for path in self.folder.glob("*")]
+
     def drop(self, scope: str) -> None:
         shutil.rmtree(self.folder / scope, ignore_errors=True)

@@ -2,14 +2,21 @@
 
 from dataclasses import dataclass
 
-from bot.crash.model import Crash
+from pydantic import TypeAdapter
+
+from bot.crash.model import Crash, Names
 from bot.crash.naming import StrippedModule, stripped_modules
 from bot.crash.platforms import Platform
 from bot.triage.versions import Version, parse_version
 
+SYMBOLS = "symbols"
+"""The name of the extra whose question is a `Query`, and whose answer is `Names`."""
+
 
 @dataclass(frozen=True, slots=True)
 class Query:
+    """It is stored: add a key, rename none."""
+
     modules: tuple[StrippedModule, ...]
     format: str
     platform: Platform
@@ -30,6 +37,24 @@ class Query:
             return None
         return cls(modules, crash.format, Platform.of(crash), release, commit)
 
+    @staticmethod
+    def load(stored: str) -> "Query":
+        return _QUERY.validate_json(stored)
+
+    def dump(self) -> str:
+        return _QUERY.dump_json(self, exclude_defaults=True).decode()
+
     def is_of(self, release: str) -> bool:
         """Whether a tag, or a folder's name, spells the report's version."""
         return self.version is not None and parse_version(release) == parse_version(self.version)
+
+
+_QUERY, _NAMES = TypeAdapter(Query), TypeAdapter(Names)
+
+
+def dump_names(names: Names | None) -> str:
+    return _NAMES.dump_json(names).decode() if names else ""
+
+
+def load_names(stored: str | None) -> Names | None:
+    return _NAMES.validate_json(stored) if stored else None

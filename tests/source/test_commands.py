@@ -9,7 +9,7 @@ from bot.cli import main
 from bot.demo.project import PAGE, project_files, write_history
 from bot.sandbox.model import Closer
 from tests.cli.test_action import runner  # noqa: F401
-from tests.doctor.test_doctor import advice, doctor  # noqa: F401
+from tests.support.doctor import advice
 from tests.support.github import days_ago
 from tests.support.reconciling import finding
 from tests.support.source import overflow_report

@@ -115,6 +115,7 @@ class Deployment:
             "database_url": self.database_url,
             "admin_token": ADMIN_TOKEN,
             "pace_writes": False,
+            "symbol_cache": self.folder / "symbol-cache",
             # So that no sweep falls into a test by chance.
             "catch_up_interval": 7 * 24 * 3600,
         } | settings

@@ -2,13 +2,43 @@
 
 from dataclasses import replace
 
-from bot.store.extras import Extras
+from bot.crash.model import Names
+from bot.store.extras import Entry, Extras
 from bot.store.index.crashes import CrashIndex
+from bot.symbols.query import SYMBOLS, Query, load_names
 from bot.triage.comment.hidden import has_spoken, hidden_state
 from bot.triage.config import Mode
 from bot.triage.source.model import Source
 from bot.triage.source.question import FIX, SOURCE, question_of
 from bot.triage.state import Facts, IssueState
+
+_NAMES_SPREAD = "symbols spread"
+
+
+def ask_for_names(
+    extras: Extras, state: IssueState, facts: Facts, *, is_whole: bool
+) -> Names | None:
+    """The names of a stripped crash, once they are found.
+
+    Unless the whole thread was read, a missing crash withdraws no question.
+    """
+    query = None if facts.review.decisions.ignored else Query.of(facts.crash, facts.version)
+    if query is None and (facts.is_incomplete or not is_whole):
+        return None
+    return load_names(
+        extras.ask(state.project.id, state.thread.number, SYMBOLS, query.dump() if query else None)
+    )
+
+
+def is_newly_named(extras: Extras, state: IssueState, facts: Facts) -> bool:
+    """Whether debug files have changed the crash since the last time that this was asked."""
+    if not (facts.crash and facts.crash.names):
+        return False
+    entry = Entry(state.thread.number, _NAMES_SPREAD, facts.crash.signature, "yes")
+    if extras.ask(state.project.id, entry.number, entry.name, entry.question):
+        return False
+    extras.answer(state.project.id, entry)
+    return True
 
 
 def with_source(extras: Extras, state: IssueState, facts: Facts) -> Facts:

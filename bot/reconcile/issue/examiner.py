@@ -8,7 +8,7 @@ from bot.github.errors import Gone, Moved, NotFound
 from bot.reconcile.api.graphql import last_deletion
 from bot.reconcile.api.payloads import Json, is_pull_request, thread_from
 from bot.reconcile.api.reader import Reader
-from bot.reconcile.issue.asking import ask_for_fix, with_source
+from bot.reconcile.issue.asking import ask_for_fix, ask_for_names, is_newly_named, with_source
 from bot.reconcile.issue.examine import examine_history, examine_text
 from bot.reconcile.issue.members import with_members
 from bot.reconcile.issue.parsing import Parser
@@ -38,13 +38,20 @@ class Examiner:
         self._extras = extras
         self._parser = parser
 
-    async def index(self, state: IssueState, *, uploads: bool = True) -> Facts:
-        """Examine an issue's own text, and store it as it is now."""
+    async def index(
+        self, state: IssueState, *, uploads: bool = True, is_whole: bool = False
+    ) -> Facts:
+        """Examine an issue's own text, and store it as it is now.
+
+        `is_whole` says that the state holds every post.
+        """
         decisions = review_commands(state).decisions
         parse, attachments = await self._parser.parse(state, decisions, uploads=uploads)
 
         def examine() -> Facts:
             facts = examine_text(state, attachments, parse)
+            if names := ask_for_names(self._extras, state, facts, is_whole=is_whole):
+                facts = examine_text(state, attachments, parse, names)
             self._store(state, facts)
             return facts
 
@@ -52,7 +59,7 @@ class Examiner:
 
     async def examine(self, reader: Reader, state: IssueState) -> Facts:
         """All the facts. The issue is indexed first, so that two that arrive together both link."""
-        facts = await self.index(state)
+        facts = await self.index(state, is_whole=True)
         gone = await self._index_linked(reader, state)
         own, facts = facts, await asyncio.to_thread(examine_history, state, facts, self._index)
         if not state.project.is_indexed and await self._index_original(reader, state, facts):
@@ -71,6 +78,8 @@ class Examiner:
         return replace(facts, comment_deleted_at=deleted_at)
 
     def _with_extras(self, state: IssueState, facts: Facts) -> Facts:
+        if is_newly_named(self._extras, state, facts):  # As an edit would.
+            self._links.revisit(state.project.id, facts.newer)
         ask_for_fix(self._extras, self._index, state, facts)
         return with_source(self._extras, state, facts)
 

@@ -44,3 +44,6 @@ class Candidate:
 class Source(Protocol):
     def candidates(self, query: Query, module: StrippedModule) -> AsyncIterator[Candidate]:
         """The files that may hold a module's symbols, likeliest first."""
+
+    async def state(self) -> str:
+        """Something that changes whenever it may have a new file. It may raise `Unusable`."""

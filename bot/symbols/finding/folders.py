@@ -52,6 +52,10 @@ class Folder:
             listing = self._listing[None] = await asyncio.to_thread(self._list)
         return listing
 
+    async def state(self) -> str:
+        files = await self.files()
+        return await asyncio.to_thread(lambda: repr(list(map(_key_of, files))))
+
     def _list(self) -> list[Path]:
         if not self.path.exists():
             raise Unusable("there is no such folder", is_temporary=True)
@@ -71,11 +75,8 @@ class Folder:
             yield from (Path(folder, name) for name in wanted)
 
     def _candidate(self, path: Path, query: Query) -> Candidate | None:
-        try:
-            status = path.stat()
-        except OSError:
+        if not (key := _key_of(path)):
             return None
-        key = f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
         name, release = str(path.relative_to(self.path.parent)), self._release(path, query)
         origin = Origin("folder", path.name, release)
         return Candidate(name, key, path, origin, is_of_release=release is not None)
@@ -89,6 +90,14 @@ class Folder:
         dotted = (name for name in reversed(names) if "." in name or name.startswith("r"))
         nearest = next(filter(parse_version, dotted), None)
         return query.version if nearest and query.is_of(nearest) else None
+
+
+def _key_of(path: Path) -> str | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _may_have(path: Path, build_id: str) -> bool:

@@ -1,6 +1,7 @@
 """`Server`: a debuginfod server, or a symbol server in the layout of Microsoft or Breakpad."""
 
 from collections.abc import AsyncIterator, Collection, Iterator
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -38,10 +39,17 @@ class Server:
 
     async def candidates(self, query: Query, module: StrippedModule) -> AsyncIterator[Candidate]:
         for path in _paths(module):
-            url = self.url.joinpath(*path).with_query(self.url.query)
+            url = self.url_of(*path)
             if url not in self._missing:
                 fetch = partial(self.download, url)
                 yield Candidate(f"{self}: {path[-1]}", str(url), fetch, Origin("server"))
+
+    async def state(self) -> str:
+        """A server cannot be listed, so it counts as changed each day."""
+        return str(datetime.now(UTC).date())
+
+    def url_of(self, *path: str) -> URL:
+        return self.url.joinpath(*path).with_query(self.url.query)
 
     async def download(self, url: URL, path: Path) -> None:
         if failure := self._failure.get(None):

@@ -204,6 +204,14 @@ class VersionField(Section):
     )
 
 
+class Symbols(Section):
+    """Where the repository publishes its debug files."""
+
+    release_assets: Words[Line] = Field(
+        default=(), description="Globs for the release assets that are or hold debug files."
+    )
+
+
 class Config(Section):
     """Settings for crashbot in one repository. Every key is optional."""
 
@@ -245,6 +253,7 @@ class Config(Section):
         default=True,
         description="Read the repository's code and history, to show lines, commits and owners.",
     )
+    symbols: Symbols = Field(default_factory=Symbols)
     commands: Commands = Field(default_factory=Commands)
 
     @property
