@@ -103,7 +103,7 @@ Stack trace of thread 41:
         """handle_crash: Program crashed with signal 11
 Dumping the backtrace.
 [1] 7b1f9f645cb0 (libc.so.6+45cb0) - /usr/lib/libc.so.6(+0x45cb0) [0x7b1f9f645cb0]
-[2] 4922009 (main+4522009) - /opt/kiln.x86_64() [0x4922009]
+[2] 4922009 (main+4522009) - /opt/my games/kiln.x86_64() [0x4922009]
 [3] 1eb7c20 (main+1ab7c20) - /opt/kiln.x86_64() [0x1eb7c20]""",
         ("kiln.x86_64", 0x4522009, None),
     ),

@@ -8,13 +8,10 @@ from click.testing import CliRunner
 from bot.cli import main
 from bot.demo.project import PAGE, project_files, write_history
 from bot.sandbox.model import Closer
-from tests.cli.test_action import runner  # noqa: F401
 from tests.support.doctor import advice
 from tests.support.github import days_ago
 from tests.support.reconciling import finding
 from tests.support.source import overflow_report
-
-# ruff: noqa: F811
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -73,6 +74,8 @@ def build_id(path):
 @cache
 def build(root, compiler, *flags):
     """Build once for each set of flags. Without a sanitizer, the program prints its own stack."""
+    if sys.platform != "linux":
+        pytest.skip("these programs are for Linux")
     folder = root / "_".join([compiler, *flags]).replace("=", "")
     built = Build(folder)
     built.symbols.mkdir(parents=True, exist_ok=True)
@@ -81,10 +84,18 @@ def build(root, compiler, *flags):
     if "-static" in flags:
         run(compiler, *common, SOURCES / "kiln.cc", SOURCES / "glaze.cc", "-o", folder / "kiln")
         return _stripped(built, "kiln")
-    run(compiler, *common, "-shared", "-fPIC", SOURCES / "glaze.cc", "-o", folder / "libglaze.so")
     position = ["-fno-pie", "-no-pie"] if "-no-pie" in flags else ["-fpie", "-pie"]
     library = [f"-L{folder}", "-lglaze", "-Wl,-rpath,$ORIGIN"]
     try:
+        run(
+            compiler,
+            *common,
+            "-shared",
+            "-fPIC",
+            SOURCES / "glaze.cc",
+            "-o",
+            folder / "libglaze.so",
+        )
         run(compiler, *common, *position, SOURCES / "kiln.cc", *library, "-o", folder / "kiln")
     except subprocess.CalledProcessError as error:
         if "asan" in error.stderr:

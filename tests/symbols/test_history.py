@@ -1,4 +1,4 @@
-"""Names flow into matching, and outlast a rebuild of the index."""
+"""Names flow into matching and source, and outlast a rebuild of the index."""
 
 import json
 
@@ -9,12 +9,13 @@ from bot.crash import find_crash
 from bot.crash.model import NamedFrame, Names, Origin
 from bot.crash.naming import stripped_modules
 from bot.reconcile.issue.examine import examine_text
+from bot.sandbox.history import History
 from bot.triage.config import parse_config
 from bot.triage.findings import Verdict
 from bot.triage.state import IssueState, Project
 from bot.triage.thread import Thread
 from tests.support.history import GLYPH, Tracker, gdb
-from tests.support.programs import FAULT, FORM, needs_extra
+from tests.support.programs import FAULT, FORM, SOURCES, needs_extra
 
 
 @needs_extra
@@ -37,6 +38,18 @@ def test_a_replay_links_a_stripped_report_to_a_named_one(build, cache, tmp_path)
 
     assert verdicts().get(1) != "likely"
     assert verdicts("--symbols", str(built.symbols)) == {1: "likely"}
+
+
+@needs_extra
+def test_names_lead_to_the_source(build, cache, tmp_path):
+    built, history = build("g++"), History(tmp_path / "project")
+    history.commit(
+        "Add the kiln", {f"src/{path.name}": path.read_bytes() for path in SOURCES.iterdir()}
+    )
+    options = ["--json", f"--symbols={built.symbols}", f"--repo={history.directory}"]
+    result = CliRunner().invoke(main, ["analyze", *options, "-"], input=FORM.format(built.crash()))
+    found = json.loads(result.stdout)["source"]["places"]
+    assert {each["path"] for each in found} == {"src/glaze.cc", "src/kiln.cc"}
 
 
 def test_names_outlast_reindexing(engine):

@@ -4,7 +4,6 @@
 """
 
 import contextlib
-import resource
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,6 +57,8 @@ class Location(NamedTuple):
 
 def within(limits: Limits, function: Callable[..., T], *arguments: object) -> T | Unusable:
     """Call a function of this module under the limit on memory. A refusal is returned."""
+    import resource  # Windows lacks it too.
+
     from symbolic.exceptions import SymbolicError
 
     # Unlike a limit on address space, this one leaves out the files that are mapped for reading.

@@ -105,6 +105,8 @@ def _frame(row: Row, cells: list[_Cell]) -> Frame:
     modules = [each for each, _ in cells if each.kind is Kind.MODULE]
     modules += [e for e, column in cells if e.kind is Kind.WORD and column.holds_modules]
     modules.sort(key=lambda each: each.kind is Kind.WORD and each.is_bracketed)
+    if row.module:  # The module's path follows it, and may have spaces in it.
+        modules = modules[-1:]
     modules = [each for each in (*modules, row.module) if each and each is not name]
     module = native.base_name(modules[0].text) if modules else None
     offsets = (each.offset for each in (row.module, *modules) if each and each.offset is not None)
