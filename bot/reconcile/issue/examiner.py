@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
+from cachetools import TTLCache
+
 from bot.github.errors import Gone, Moved, NotFound
 from bot.reconcile.api.graphql import last_deletion
 from bot.reconcile.api.payloads import Json, is_pull_request, thread_from
@@ -37,6 +39,7 @@ class Examiner:
         self._links = links
         self._extras = extras
         self._parser = parser
+        self._read_whole: TTLCache[tuple[int, int], bool] = TTLCache(2000, 600)
 
     async def index(
         self, state: IssueState, *, uploads: bool = True, is_whole: bool = False
@@ -60,6 +63,7 @@ class Examiner:
     async def examine(self, reader: Reader, state: IssueState) -> Facts:
         """All the facts. The issue is indexed first, so that two that arrive together both link."""
         facts = await self.index(state, is_whole=True)
+        self._read_whole[state.project.id, state.thread.number] = True
         gone = await self._index_linked(reader, state)
         own, facts = facts, await asyncio.to_thread(examine_history, state, facts, self._index)
         if not state.project.is_indexed and await self._index_original(reader, state, facts):
@@ -117,12 +121,14 @@ class Examiner:
 
     async def _index_original(self, reader: Reader, state: IssueState, facts: Facts) -> bool:
         """Index the original with its replies, which may record a fix. Whether it has any."""
-        if facts.group is None or facts.group.original == state.thread.number:
+        if facts.group is None or (state.project.id, facts.group.original) in self._read_whole:
             return False
         issue = await reader.issue_if_any(facts.group.original)
         if issue is None or is_pull_request(issue) or issue.get("comments") == 0:
             return False
         await self.index(await self._read_state(reader, issue, await reader.comments_of(issue)))
+        # Its own events keep it current from here on, so a flood reads it once.
+        self._read_whole[state.project.id, facts.group.original] = True
         return True
 
     async def _with_live_links(self, reader: Reader, state: IssueState, facts: Facts) -> Facts:
