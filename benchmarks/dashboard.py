@@ -124,6 +124,7 @@ def tag_rows(past: list[tuple[Thread, int]]) -> Iterator[Row]:
     for thread, bug in past[:-INDEXED]:
         key = {"repository_id": REPOSITORY, "number": thread.number}
         yield key | {"kind": Tag.OWN_LABEL, "value": "crash"}
+        yield key | {"kind": Tag.VERSION, "value": version_at(thread)}
         yield key | {"kind": Tag.OWNER, "value": f"@acme/team-{bug % 12}"}
         if bug % 5:
             yield key | {"kind": Tag.LABEL, "value": f"area-{bug % 200}"}

@@ -125,7 +125,7 @@ def among(
 ) -> sa.ColumnElement[bool]:
     """Like IN, for more words than a statement may have parameters. They go as one."""
     if bind.dialect.name == "sqlite":
-        rows = sa.func.json_each(json.dumps(sorted(words))).table_valued("value")
+        rows = sa.func.json_each(json.dumps(list(words))).table_valued("value")
         return column.in_(sa.select(rows.c.value))
     listed = sa.select(sa.func.unnest(sa.func.string_to_array(" ".join(words), " ")))
     # With IS TRUE, PostgreSQL hashes them. Otherwise it takes them for few, and looks up each.

@@ -1,4 +1,4 @@
-"""The labels, owners and file of each crash report, in a table that finds reports by them."""
+"""The labels, version, owners and file of each crash report, to list them and to filter by them."""
 
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
@@ -18,6 +18,8 @@ class Tag(StrEnum):
     """As the index has it: people's."""
     OWN_LABEL = "own label"
     """As the bot's last run wanted it."""
+    VERSION = "version"
+    """An index on the issues' own column would draw SQLite away from their index by group."""
     OWNER = "owner"
     PLACE = "place"
     """The file that is likeliest to need the fix."""

@@ -224,8 +224,9 @@ class CrashIndex:
         place = {name: getattr(stored, name) for name in _PLACE} if stored else {}
         db.connection.execute(self._upsert[issues], key | rows.issue_row | place)
         db.connection.execute(self._upsert[reports], key | rows.report_row)
-        if stored or rows.labels:
-            set_tags(db.connection, db.repository_id, number, {Tag.LABEL: rows.labels})
+        if stored or rows.labels or rows.version:
+            tagged = {Tag.LABEL: rows.labels, Tag.VERSION: (rows.version,) if rows.version else ()}
+            set_tags(db.connection, db.repository_id, number, tagged)
         if stored:
             _mend(db, stored, before, rows)
         else:

@@ -72,6 +72,7 @@ class IndexRows:
     """None leaves the stored ones."""
     labels: tuple[str, ...] = ()
     """People's, if it has a crash."""
+    version: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,6 +158,7 @@ class IndexedIssue:
             report_row,
             self.details.notes,
             self.labels if crash else (),
+            self.details.version if crash else None,
         )
 
     def _issue_row(self, crash: Crash | None, config: Config) -> dict[str, object]:

@@ -54,9 +54,12 @@ _MARKS = (
     .group_by(issues.c.duplicate_of)
 )
 _MAY_BE_LINKED = sa.select(issues.c.number).where(of_issue(issues), ~issues.c.ignored)
-_COUNT = sa.select(sa.func.count()).where(_IN_GROUP)
-_OPEN_BEFORE = _COUNT.where(_IS_OPEN, issues.c.created_at < sa.bindparam("start"))
-_BETWEEN = _COUNT.where(issues.c.created_at.between(sa.bindparam("start"), sa.bindparam("end")))
+_START, _END = (sa.bindparam(name, type_=issues.c.created_at.type) for name in ("start", "end"))
+# In a FILTER, since a WHERE would have SQLite read all of the repository's issues by date.
+_AROUND_CLOSING = sa.select(
+    sa.func.count().filter(_IS_OPEN, issues.c.created_at < _START),
+    sa.func.count().filter(issues.c.created_at.between(_START, _END)),
+).where(_IN_GROUP)
 _RELEASES = (
     sa.select(issues.c.release, sa.func.count())
     .where(_IN_GROUP, issues.c.release.is_not(None), issues.c.number != sa.bindparam("issue"))
@@ -138,9 +141,10 @@ def _end_of_marks(db: RepositoryConnection, number: int) -> int | None:
 def _while_closed(db: RepositoryConnection, key: str, group: Group) -> int | None:
     """How many reports came while the group counted as fixed, by an issue that is open again."""
     for start, end in filter(None, (each.was_closed for each in group.notes.values())):
+        open_before, between = db.execute(_AROUND_CLOSING, group=key, start=start, end=end).one()
         # If another stayed open meanwhile, this one was more likely closed as a duplicate.
-        if db.execute(_OPEN_BEFORE, group=key, start=start).scalar_one() == 1:
-            return int(db.execute(_BETWEEN, group=key, start=start, end=end).scalar_one())
+        if open_before == 1:
+            return int(between)
     return None
 
 

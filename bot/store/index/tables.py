@@ -67,7 +67,6 @@ issues = Table(
         *("release", "platform", "supplies"),
     ),
     Index("indexed_issues_by_anchor", "repository_id", "joined_to", "number"),
-    Index("indexed_issues_by_release", "repository_id", "release", "number"),
     Index("indexed_issues_by_date", "repository_id", "created_at", "group_key"),
     # Without `number`, SQLite prefers to scan the index by group, which has it.
     Index("indexed_issues_by_original", "repository_id", "duplicate_of", "number"),

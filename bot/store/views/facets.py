@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import sqlalchemy as sa
 
@@ -60,7 +60,7 @@ class Facets:
     def versions(self) -> dict[Version, list[str]]:
         """Each version that a report names, newest first, with the ways that it is spelled."""
         found: dict[Version, list[str]] = {}
-        for text in self._distinct(issues.c.release, self._its_issues):
+        for text in self._distinct(Tag.VERSION):
             if version := parse_version(text):
                 found.setdefault(version, []).append(text)
         return dict(sorted(found.items(), reverse=True))
@@ -78,13 +78,13 @@ class Facets:
         wanted = (([Tag.OWNER], owner), (_LABELS, label))
         tagged = [self._groups_with(kinds, value) for kinds, value in wanted if value]
         spellings = self.versions.get(version, []) if version else None
-        return ReportFilter(spellings, set.intersection(*tagged) if tagged else None)
+        return ReportFilter(spellings, reduce(_in_both, tagged) if tagged else None)
 
     def latest_release(self) -> Version | None:
         """The highest version that several reports name, and a final release if there is one."""
         candidates = sorted(self.versions, key=lambda each: each.is_prerelease)[:_CANDIDATES]
         for version in candidates:
-            named = sa.select(issues.c.number).where(*self._naming(self.versions[version]))
+            named = sa.select(tags.c.number).where(*self._naming(self.versions[version]))
             if len(fetch(self._engine, named.limit(MIN_REPORTS))) == MIN_REPORTS:
                 return version
         return next(iter(candidates), None)
@@ -98,10 +98,10 @@ class Facets:
             elif other == version or (other.is_prerelease and _numbers(other) == _numbers(version)):
                 own += spellings
         # With `+ 0`, the database reads these versions rather than all issues from the first on.
-        first = sa.select(sa.func.min(issues.c.number + 0)).where(*self._naming(own))
+        first = sa.select(sa.func.min(tags.c.number + 0)).where(*self._naming(own))
         return Release(version, own, later, fetch(self._engine, first)[0][0] or 0)
 
-    def _groups_with(self, kinds: Sequence[Tag], value: str) -> set[str]:
+    def _groups_with(self, kinds: Sequence[Tag], value: str) -> list[str]:
         has_it = self._its_tags, tags.c.kind.in_(kinds), tags.c.value == value
         # With `+ 0`, SQLite reads a narrow index rather than each issue's whole row.
         is_tagged = (issues.c.number + 0).in_(sa.select(tags.c.number).where(*has_it))
@@ -109,22 +109,25 @@ class Facets:
         # In one row, since thousands of rows cost more to fetch than to find.
         joined = sa.func.aggregate_strings(keys.subquery().c.group_key, " ")
         [(found,)] = fetch(self._engine, sa.select(joined))
-        return set((found or "").split())
+        return sorted((found or "").split())
 
     def _naming(self, spellings: Collection[str]) -> list[sa.ColumnElement[bool]]:
-        return [self._its_issues, issues.c.release.in_(spellings)]
+        return [self._its_tags, tags.c.kind == Tag.VERSION, tags.c.value.in_(spellings)]
 
     def _values(self, kinds: Sequence[Tag]) -> list[str]:
-        lists = (self._distinct(tags.c.value, self._its_tags, tags.c.kind == k) for k in kinds)
-        return sorted(set().union(*lists), key=str.casefold)
+        return sorted(set().union(*map(self._distinct, kinds)), key=str.casefold)
 
-    def _distinct(self, column: sa.ColumnElement[str], *where: sa.ColumnElement[bool]) -> list[str]:
-        """A column's values, by hopping along its index: DISTINCT would read every row."""
-        least = sa.select(sa.func.min(column)).where(*where)
+    def _distinct(self, kind: Tag) -> list[str]:
+        """A tag's values, by hopping along the index: DISTINCT would read every row."""
+        least = sa.select(sa.func.min(tags.c.value)).where(self._its_tags, tags.c.kind == kind)
         hops = sa.select(least.scalar_subquery().label("found")).cte(recursive=True)
-        following = least.where(column > hops.c.found).correlate(hops).scalar_subquery()
+        following = least.where(tags.c.value > hops.c.found).correlate(hops).scalar_subquery()
         hops = hops.union_all(sa.select(following).where(hops.c.found.is_not(None)))
         return [row.found for row in fetch(self._engine, sa.select(hops)) if row.found]
+
+
+def _in_both(some: list[str], others: list[str]) -> list[str]:
+    return sorted(set(some).intersection(others))
 
 
 def _numbers(version: Version) -> tuple[int, ...]:

@@ -28,9 +28,6 @@ def upgrade() -> None:
     op.create_index(
         "report_tags_by_issue", "report_tags", ["repository_id", "number", "kind", "value"]
     )
-    op.create_index(
-        "indexed_issues_by_release", "indexed_issues", ["repository_id", "release", "number"]
-    )
     op.add_column(
         "repositories", sa.Column("is_live", sa.Boolean, nullable=False, server_default=sa.false())
     )
