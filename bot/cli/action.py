@@ -22,7 +22,7 @@ from bot.github.pacing import Pacer
 from bot.reconcile.action import ActionRun, RunReport, Trigger
 from bot.reconcile.source import SourceAnswers
 from bot.reconcile.symbols import SymbolAnswers
-from bot.settings import github_url_of, load_settings
+from bot.settings import Settings, github_url_of, load_settings
 from bot.source.clones import Clones
 from bot.source.git import SourceError
 from bot.source.repository import Repository
@@ -88,15 +88,19 @@ async def _run(trigger: Trigger) -> RunReport:
         ChildExecutor(1) as child,
         TemporaryDirectory(dir=os.environ.get("RUNNER_TEMP")) as folder,
         closing(SymbolAnswers(engine, settings, settings.attachment_hosts)) as symbols,
+        closing(_source(engine, settings, Path(folder))) as source,
     ):
-        clones = Clones(Path(folder), settings.clones().budget)
-        source = SourceAnswers(engine, clones, github_url_of(api_url), _checkout())
         async with settings.github(token, Pacer()) as github:
             client = github.installation()
             run = ActionRun(
                 client, engine, trigger, fetcher, child, source, symbols, dry_run=settings.dry_run
             )
             return await run.run()
+
+
+def _source(engine: sa.Engine, settings: Settings, folder: Path) -> SourceAnswers:
+    clones = Clones(folder, settings.clones().budget)
+    return SourceAnswers(engine, clones, github_url_of(settings.github_api_url), _checkout())
 
 
 def _checkout() -> Path | None:

@@ -77,7 +77,7 @@ class Handlers:
         self._answering = Answering(engine, self._source.answerers | self._symbols.answerers)
 
     def close(self) -> None:
-        self._clones.close()
+        self._source.close()
         self._symbols.close()
 
     async def run(self, job: Job) -> None:

@@ -13,12 +13,13 @@ from typing import TypeVar
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
+from bot.children import ChildDied, ChildExecutor
 from bot.reconcile.api.graphql import closing_commit
 from bot.reconcile.api.reader import Reader
 from bot.reconcile.extras import Answerer, NoAnswer
+from bot.source import child
 from bot.source.clones import READ_SECONDS, Clones, Remote, Unreachable
 from bot.source.git import SourceError
-from bot.source.lookup import look_up
 from bot.source.releases import fixed_in
 from bot.source.repository import Repository
 from bot.store.extras import Entry, Extras
@@ -26,7 +27,7 @@ from bot.store.index.crashes import CrashIndex
 from bot.store.links import Links
 from bot.store.repositories import Repositories
 from bot.triage.groups.model import Fix
-from bot.triage.source.question import FIX, SOURCE, Question
+from bot.triage.source.question import FIX, SOURCE
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +60,11 @@ class SourceAnswers:
         self._checkout = checkout
         # Of its own, so that a long fetch takes no thread from triage.
         self._threads = ThreadPoolExecutor(thread_name_prefix="git")
+        self._child = ChildExecutor(2, time_limit=READ_SECONDS * 2, name="the look-up")
+
+    def close(self) -> None:
+        self._clones.close()
+        self._child.shutdown()
 
     @property
     def answerers(self) -> dict[str, Answerer]:
@@ -80,8 +86,11 @@ class SourceAnswers:
     async def _source(self, reader: Reader, entry: Entry) -> str:
         def answer(remote: Remote) -> str:
             with self._opened(remote) as repository:
-                source = look_up(repository, Question.load(entry.question))
-            return source.dump() if source.places else ""
+                asked = repository.git.directory, entry.question, READ_SECONDS
+                found = self._child.submit(child.answer, *asked).result()
+            if isinstance(found, SourceError):
+                raise found
+            return found
 
         return await self._run(reader, answer)
 
@@ -130,7 +139,7 @@ class SourceAnswers:
         remote = Remote(project.id, url, await reader.client.token(), project.size)
         try:
             return await asyncio.get_running_loop().run_in_executor(self._threads, work, remote)
-        except SourceError as error:
+        except (ChildDied, SourceError) as error:
             raise NoAnswer(str(error), is_temporary=isinstance(error, Unreachable)) from None
 
 

@@ -19,6 +19,8 @@ from bot.triage.source.model import Change
 MAX_FILES = 3
 MIN_CHANCE = 0.03
 """Blame is most of a report's cost, so it is spent only on the likelier files and frames."""
+MAX_FILES_IN_RANGE = 20
+"""Blame stops at the start of a range, which makes it cheap."""
 _NEARBY_LINES = 4
 _MEDIAN_AGE = 365
 """A guess at how many days old a culprit is that blame does not find."""
@@ -63,20 +65,26 @@ class Suspect:
     days: int
 
 
-def worth_blaming(ranked: Sequence[Ranked]) -> list[Ranked]:
-    files = {site.path for site in likeliest(ranked, MAX_FILES)}
-    return [each for each in ranked if each.site.path in files and each.chance >= MIN_CHANCE]
+def worth_blaming(ranked: Sequence[Ranked], *, has_range: bool = False) -> list[Ranked]:
+    files = {
+        site.path for site in likeliest(ranked, MAX_FILES_IN_RANGE if has_range else MAX_FILES)
+    }
+    least = 0 if has_range else MIN_CHANCE
+    return [each for each in ranked if each.site.path in files and each.chance >= least]
 
 
 def find_suspects(
-    ranked: Sequence[Ranked], blamed: Mapping[str, Mapping[int, Commit]], now: datetime
+    sites: Sequence[Site],
+    ranked: Sequence[Ranked],
+    blamed: Mapping[str, Mapping[int, Commit]],
+    now: datetime,
 ) -> list[Suspect]:
-    """Every commit that has a line in one of the functions. `now` is the revision's date."""
+    """Every commit with a line in a function of `ranked`. `now` is the revision's date."""
     touches: dict[Commit, list[Touch]] = defaultdict(list)
-    for each in worth_blaming(ranked):
+    for each in ranked:
         for commit, touch in _touches(each, blamed.get(each.site.path, {})):
             touches[commit].append(touch)
-    stack_words = {word for each in ranked for word in words_of(each.site.name)}
+    stack_words = {word for site in sites for word in words_of(site.name)}
     suspects = []
     for commit, its in touches.items():
         days = max(0, (now - commit.date).days)

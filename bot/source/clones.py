@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from bot.source.git import Git, GitFailed, SourceError, check_git
+from bot.source.git import Git, GitFailed, OutOfTime, SourceError, check_git
 from bot.source.repository import Repository
 
 MB = 1_000_000
@@ -22,7 +22,7 @@ READ_SECONDS = 60.0
 KEEP_FREE = 200 * MB
 """What a fetch leaves free on the disk, which may hold the database too."""
 TOO_LARGE_SECONDS = 24 * 3600
-"""How long a repository that outgrew the budget is not tried again."""
+"""How long a repository that outgrew the budget or the time is not tried again."""
 _LOCK_SECONDS = 3
 _MAX_PACKS = 50
 _REFSPECS = (
@@ -130,6 +130,10 @@ class Clones:
         return sum(_size(self._path(each)) for each in self.ids())
 
     def _fetch(self, remote: Remote, path: Path) -> None:
+        if not path.exists():
+            room = shutil.disk_usage(self.directory).free + self.used() - KEEP_FREE
+            if remote.size > room:
+                raise TooLarge("the disk has no room for it")
         git = Git(path, FETCH_SECONDS, self._check_open)
         # We hold the lock, so these were left by a job that was killed.
         for leftover in (*path.glob("**/*.lock"), *path.glob("objects/pack/tmp_*")):
@@ -144,6 +148,8 @@ class Clones:
                 self._tidy(git)
                 self._make_room(remote.id)
         except SourceError as error:
+            if isinstance(error, OutOfTime):
+                self._note_too_large(remote.id)
             # Unless only the network failed, it is damaged or no longer ours to keep.
             if not isinstance(error, Unreachable):
                 shutil.rmtree(path, ignore_errors=True)
@@ -174,13 +180,14 @@ class Clones:
         if len(list(git.directory.glob("objects/pack/*.pack"))) > _MAX_PACKS:
             git.run("repack", "-d", "-q", "--geometric=2")
         # It makes blame about three times as quick.
-        git.run("commit-graph", "write", "--reachable", "--changed-paths", "--split")
+        with suppress(OutOfTime):
+            git.run("commit-graph", "write", "--reachable", "--changed-paths", "--split")
 
     def _make_room(self, repository_id: int) -> None:
         """Delete the least recently used other clones until all fit, or raise `TooLarge`."""
         path = self._path(repository_id)
         if _size(path) > self.budget:
-            path.with_suffix(".too-large").write_text(str(self.budget), encoding="ascii")
+            self._note_too_large(repository_id)
             raise self._too_large()
         for other in sorted(self.ids() - {repository_id}, key=self._last_use):
             if self._fits():
@@ -191,6 +198,10 @@ class Clones:
         if not self._fits():
             raise Unreachable("clones that are in use fill the disk budget")
 
+    def _note_too_large(self, repository_id: int) -> None:
+        note = self._path(repository_id).with_suffix(".too-large")
+        note.write_text(str(self.budget), encoding="ascii")
+
     def _fits(self) -> bool:
         return self.used() <= self.budget and shutil.disk_usage(self.directory).free >= KEEP_FREE
 
@@ -200,7 +211,8 @@ class Clones:
         return math.inf
 
     def _too_large(self) -> TooLarge:
-        return TooLarge(f"it is larger than the disk budget of {self.budget // MB} MB")
+        limits = f"{self.budget // MB} MB and {FETCH_SECONDS // 60:.0f} minutes"
+        return TooLarge(f"it cannot be cloned within {limits}")
 
     def _path(self, repository_id: int) -> Path:
         return self.directory / f"{repository_id}.git"

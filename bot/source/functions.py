@@ -1,6 +1,6 @@
 """Finds where a function is defined in a source file of any language, by its header and indent.
 
-A parser for each language would trip over macros, and takes longer than all the rest of a report.
+It needs no grammar for each language, is not confused by macros, and reads only a few lines.
 """
 
 from collections.abc import Iterator, Sequence
@@ -35,7 +35,9 @@ _MACRO = Pattern(r"^[A-Z][A-Z\d_]+$")
 _FIRST_ARGUMENT = Pattern(r"\(\s*(\w+)")
 _STRING_OR_COMMENT = Pattern(r'"(?:[^"\\\n]|\\.)*"|(?s:/\*.*?\*/)|//.*')
 _BODY = Pattern(r"^\s*(?:\{|=>|(?:[\w:&]|->)[^;={}]*\{)")
-_INSIDE = Pattern(r"^(?:[{)\]#*]|/[/*]|--|(?:where|rescue|ensure|else|catch|after)\b)")
+_INSIDE = Pattern(
+    r"^(?:[{)\]#*:,]|/[/*]|-[->]|(?:where|rescue|ensure|else|catch|after|noexcept|requires)\b)"
+)
 _CLOSING = Pattern(r"^(?:\}|end\b|\{.*\}$)")
 _WRAPPING = Pattern(
     r"(?:(?:::|\.)(?:\{[^:]*\}|func\d+|gowrap\d+|\d+|'lambda\d*'|\$_\d+|operator\(\)|<\w+>"
@@ -121,7 +123,7 @@ class SourceFile:
             line = self.lines[index]
             if not (text := line.strip()):
                 continue
-            if _indent(line) > depth:
+            if _indent(line) > depth or text[0] == ")":
                 has_braces |= last - start < _MAX_HEADER_LINES and text.endswith(") {")
                 last = index
             elif _CLOSING.match(text) and not (has_braces and text.startswith("end")):

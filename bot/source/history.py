@@ -15,6 +15,9 @@ from bot.source.tree import Tree
 from bot.triage.comment.escape import shorten
 
 IGNORED_REVISIONS = ".git-blame-ignore-revs"
+MAX_BYTES = 200_000_000
+"""How much of one file's past blame may read: 400 revisions of half a megabyte take a second."""
+_SMALL_FILE = 50_000
 _HASH_LINE = Pattern(r"(?m)^\s*([0-9a-fA-F]{40})\b")
 
 
@@ -23,10 +26,10 @@ def blame(
 ) -> dict[str, dict[int, Commit]]:
     """For each path, the last commit to each line of its functions.
 
-    Changes of white space and moved lines are passed over. Left out are lines that are as old as
-    the commit `since` or as the history, and files that git cannot blame in time.
+    Changes of white space and moved lines are passed over. Left out are the lines from before the
+    commit `since` or `MAX_BYTES`, those of the first commit, and files that take too long.
     """
-    paths = list(dict.fromkeys(path for path, _ in functions))
+    paths = list(dict.fromkeys(path for path, extent in functions if extent))
     span = f"{since}..{tree.commit}" if since else tree.commit
     with _ignored(tree) as ignored, ThreadPoolExecutor(os.cpu_count()) as threads:
 
@@ -35,12 +38,22 @@ def blame(
             ranges = sorted({f"-L{each.first},{each.last}" for each in extents})
             options = "--incremental", "-w", "-M", "--no-textconv", "--encoding=UTF-8", *ignored
             try:
-                report = git.text("blame", *options, *ranges, span, "--", path) if ranges else ""
+                limit = _age_limit(git, span, path, len(tree.text(path)))
+                report = git.text("blame", *options, *limit, *ranges, span, "--", path)
             except (GitFailed, OutOfTime):
                 return {}
             return dict(_lines(iter(report.split("\n"))))
 
         return dict(zip(paths, threads.map(of_file, paths), strict=True))
+
+
+def _age_limit(git: Git, span: str, path: str, size: int) -> list[str]:
+    """The option, if one is needed, that keeps the blame of a large and busy file within bounds."""
+    if size < _SMALL_FILE:
+        return []
+    skipped = f"--skip={MAX_BYTES // size}"
+    oldest = git.text("rev-list", "--timestamp", "-1", skipped, span, "--", path).split()
+    return [f"--max-age={oldest[0]}"] if oldest else []
 
 
 @contextmanager

@@ -79,8 +79,9 @@ def _changes(
 ) -> list[Change]:
     since = revision.good and revision.good.commit
     bad, *good = repository.commits([tree.commit, since] if since else [tree.commit])
-    functions = [(each.site.path, each.site.extent) for each in worth_blaming(ranked)]
-    suspects = find_suspects(ranked, blame(repository.git, tree, functions, since), bad.date)
+    worth = worth_blaming(ranked, has_range=bool(good))
+    blamed = blame(repository.git, tree, [(w.site.path, w.site.extent) for w in worth], since)
+    suspects = find_suspects([each.site for each in ranked], worth, blamed, bad.date)
     range_days = abs((bad.date - good[0].date).days) if good else None
     return rank_changes(suspects, load_model().change, range_days)
 
@@ -100,5 +101,5 @@ def _later_change(
     if len(same) != 1:
         return None
     blamed = blame(repository.git, head, [(site.path, same[0])], revision.bad.commit)
-    newest = max(blamed[site.path].values(), key=lambda commit: commit.date, default=None)
+    newest = max(blamed.get(site.path, {}).values(), key=lambda commit: commit.date, default=None)
     return Change(newest.hash, newest.subject) if newest else None

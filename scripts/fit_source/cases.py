@@ -30,7 +30,7 @@ class CachedGit(Git):
         self._cache = cache
 
     def run(self, *arguments: str, stdin: bytes = b"", success: tuple[int, ...] = (0,)) -> bytes:
-        if arguments[0] not in ("blame", "grep"):
+        if arguments[0] not in ("blame", "grep", "rev-list"):
             return super().run(*arguments, stdin=stdin, success=success)
         stable = [each for each in arguments if not each.startswith("--ignore-revs-file")]
         path = self._cache / hashlib.sha256(repr((stable, stdin)).encode()).hexdigest()
@@ -52,9 +52,11 @@ class Case:
 
     def suspects(self, ranked: list[Ranked]) -> list[Suspect]:
         # Every function of the files, so that the cache serves whatever the weights.
-        files = {each.site.path for each in worth_blaming(ranked)}
+        worth = worth_blaming(ranked)
+        files = {each.site.path for each in worth}
         functions = [(site.path, site.extent) for site in self.sites if site.path in files]
-        return find_suspects(ranked, blame(self.git, self.tree, functions, None), self.date)
+        blamed = blame(self.git, self.tree, functions, None)
+        return find_suspects(self.sites, worth, blamed, self.date)
 
 
 def read_cases(path: Path, clone: Path, cache: Path) -> list[Case]:

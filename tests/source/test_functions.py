@@ -8,6 +8,7 @@ DEFINITIONS = {
     "c, in a macro": 'COMMAND(target, <<\n        "text (unclosed")\n{\n\treturn 0;\n} >>\n',
     "c++ method": "std::vector<int>& Cache<T>::target(int a) const noexcept { <<\n  return b;\n} >>\n",
     "c++ constructor": "target::target(int a) <<\n    : a_(a), b_(0) {\n  go();\n} >>\n",
+    "c++, gnu style": "    auto\n    Table<K>::\n    target(int a) <<\n    -> iterator\n    {\n      go();\n    } >>\n",
     "c++ one line": "class A {\n  int target() const { return a; } << >>\n  int b() {\n  }\n};",
     "go": "func (s *Store[K]) target( <<\n\tkey K,\n) (int, error) {\n\treturn 0, nil\n} >>\n",
     "rust": "impl A {\n    pub(crate) async fn target<T>(&self) -> T <<\n    where\n        T: Copy,\n    {\n        go()\n    } >>\n}",

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from itertools import islice
 
 from pydantic import TypeAdapter
 
@@ -21,6 +22,7 @@ MAX_FRAMES = 24
 _MAX_STACKS = 4
 _MAX_NAMED = 8
 _MAX_TEXT = 65_536
+_MAX_WORDS = 1000
 _CONTEXT = 60
 
 _HASH = r"[0-9a-f]{7,40}"
@@ -72,6 +74,8 @@ def question_of(thread: Thread, crash: Crash, config: Config, project: str) -> Q
     if not config.source or not any(f.function or f.file for s in stacks.values() for f in s):
         return None
     good, bad = _commits(f"{thread.title}\n\n{thread.body[:_MAX_TEXT]}")
+    if _WORD.fullmatch(banner := crash.facts.get("commit", "")):  # It may be in an upload.
+        bad.append(banner)
     for names, find in (bad, find_version), (good, last_good_version):
         del names[_MAX_NAMED:]
         if version := find(thread, crash, config, project):
@@ -100,7 +104,9 @@ def _commits(text: str) -> tuple[list[str], list[str]]:
     good, bad = [], []
     if span := _RANGE.search(text):
         good, bad = ([name.lower()] for name in filter(None, span.groups()))
-    for word in _WORD.finditer(text):
+    # A dump of registers or memory is full of words that look like hashes.
+    words = (word for word in islice(_WORD.finditer(text), _MAX_WORDS) if len(word[1]) != 16)
+    for word in islice(words, _MAX_WORDS // 10):
         before = text[max(0, word.start(1) - _CONTEXT) : word.start(1)]
         # A form's label is a paragraph of its own.
         clause = _SENTENCE_END.split(before.replace("\r", "").replace("\n\n", " "))[-1]
@@ -110,6 +116,4 @@ def _commits(text: str) -> tuple[list[str], list[str]]:
             good.append(word[1])
         elif _NAMES_A_BUILD.search(clause) or _NEGATED.search(clause):
             bad.append(word[1])
-        if len(good + bad) > 2 * _MAX_NAMED:
-            break
     return good, bad
