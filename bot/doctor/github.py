@@ -55,7 +55,8 @@ def _fix_for(error: GitHubError) -> str:
 
 
 def _missing_permissions(granted: Mapping[str, str]) -> list[AppPermission]:
-    return [each for each in PERMISSIONS if granted.get(each.name) not in {each.level, "write"}]
+    required = (each for each in PERMISSIONS if not each.is_optional)
+    return [each for each in required if granted.get(each.name) not in {each.level, "write"}]
 
 
 def _check_permissions(checks: Checklist, granted: Mapping[str, str]) -> None:
@@ -69,7 +70,7 @@ def _check_permissions(checks: Checklist, granted: Mapping[str, str]) -> None:
         fix = f"Cut them down to {', '.join(needed)} {_PERMISSIONS_PAGE}."
         checks.warn("Permissions", f"more than crashbot needs: {surplus}", fix)
     else:
-        checks.ok("Permissions", ", ".join(needed))
+        checks.ok("Permissions", ", ".join(each for each in needed if each in held))
 
 
 def _check_events(checks: Checklist, subscribed: list[str]) -> None:
@@ -136,13 +137,16 @@ async def _check_installations(
             fix = f"Once the App asks for them, an owner must accept its new permissions at {page}"
             checks.fail(account, f"the installation lacks {missing}", fix)
         else:
-            await _check_repositories(
-                checks, github.installation(installation["id"]), account, extras
-            )
+            client = github.installation(installation["id"])
+            await _check_repositories(checks, client, account, installation["permissions"], extras)
 
 
 async def _check_repositories(
-    checks: Checklist, client: Client, account: str, extras: Sequence[RepositoryCheck]
+    checks: Checklist,
+    client: Client,
+    account: str,
+    granted: Mapping[str, str],
+    extras: Sequence[RepositoryCheck],
 ) -> None:
     try:
         listing = client.items("/installation/repositories?per_page=100", key="repositories")
@@ -157,6 +161,9 @@ async def _check_repositories(
             state = "it is archived" if repository["archived"] else "its issues are switched off"
             checks.warn(name, f"{state}, so nothing is triaged", "Take it out of the installation.")
         elif config := await _check_config(checks, client, name):
+            if config.source and repository.get("private") and "pull_requests" not in granted:
+                fix = f"Grant pull_requests: read {_PERMISSIONS_PAGE}, and have an owner accept it."
+                checks.warn(name, "a fix by a pull request is not noticed", fix)
             for check in extras:
                 await check(client, repository, config)
 

@@ -140,3 +140,10 @@ def test_a_repository_where_nothing_will_be_written_is_pointed_out(doctor, sandb
 
     sandbox.owner.set_archived(repository)
     assert "archived" in advice(doctor(), "warn")
+
+
+def test_pull_requests_are_asked_for_only_for_a_private_repository(doctor, repository):
+    repository.private = True
+    assert "pull_requests: read" in advice(doctor(), "warn")
+    repository.installation.permissions["pull_requests"] = "read"
+    assert "0 warned" in doctor().output

@@ -76,7 +76,12 @@ def test_from_nothing_to_a_triaged_issue_without_a_restart(page, start, sandbox,
 
     app = sandbox.app
     assert [comment.user.login for comment in issue.comments] == ["acme-crashbot[bot]"]
-    assert app.permissions == {"issues": "write", "contents": "read", "metadata": "read"}
+    assert app.permissions == {
+        "issues": "write",
+        "contents": "read",
+        "metadata": "read",
+        "pull_requests": "read",
+    }
     assert "installation_target" in app.events
     assert stat.S_IMODE(run.credentials.stat().st_mode) == 0o600
     assert app.webhook_secret not in run.process.output

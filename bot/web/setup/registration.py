@@ -23,6 +23,7 @@ class AppPermission:
     name: str
     level: str
     purpose: str
+    is_optional: bool = False
 
     def __str__(self) -> str:
         return f"{self.name}: {self.level}"
@@ -33,6 +34,9 @@ PERMISSIONS = (
     # A manifest cannot ask for a single file.
     AppPermission("contents", "read", "read .github/crashbot.yml, the code and its history"),
     AppPermission("metadata", "read", "list repositories and tell who may give commands"),
+    AppPermission(
+        "pull_requests", "read", "see which pull request fixed a crash", is_optional=True
+    ),
 )
 EVENTS = ("issues", "issue_comment", "repository", "installation_target")
 """The events to subscribe to. The others about installations need no subscription."""
