@@ -10,6 +10,7 @@ import threading
 import time
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
@@ -144,10 +145,10 @@ def test_debuginfod(analyze, built, report, tmp_path):
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
     command = [program("debuginfod"), "-F", "-p", str(port), "-d", ":memory:", built.symbols]
-    if "--listen-address" in run("debuginfod", "--help"):  # Older releases cannot be told.
-        command.append("--listen-address=127.0.0.1")
+    shim = tmp_path / "loopback.so"
+    run("g++", "-shared", "-fPIC", Path(__file__).parent / "programs/loopback.cc", "-o", shim)
     with subprocess.Popen(
-        command, env={}, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        command, env={"LD_PRELOAD": str(shim)}, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as server:
         try:
             for name in ("kiln", "libglaze.so"):
