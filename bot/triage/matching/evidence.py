@@ -79,7 +79,8 @@ class _Pair:
             yield self._message()
         if shared:
             strength = self._by_rarity(term("frame", shared[-1]))
-            yield Evidence(strength, f"same {_plural('top frame', shared)} {listed(shared)}")
+            other = ", but another message" if self.messages is Likeness.DIFFERENT else ""
+            yield Evidence(strength, f"same {_plural('top frame', shared)} {listed(shared)}{other}")
         if ours.phase and ours.phase == self._theirs.phase:
             what = "" if ours.phase.startswith("vmState") else "pass, "
             strength = self._by_rarity(term("phase", ours.phase))
