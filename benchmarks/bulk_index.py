@@ -1,6 +1,7 @@
 """Fill a SQLite index with different crashes, many times faster than parsing them one by one.
 
-Each has the synthetic tracker's words and frames, and as many terms and bytes as a parsed one.
+Each has the synthetic tracker's words and frames, and as many terms as a parsed one. Its text and
+its parsed crash are left out, since a lookup reads neither.
 """
 
 import json
@@ -23,8 +24,12 @@ from bot.triage.matching.words import term, word_terms
 from bot.triage.reading import read_crash
 
 _BATCH = 5000
-_POOL = 1_000_000
+_POOL = 2_000_000
 _TITLE_WORDS, _BODY_WORDS, _FRAMES, _TEXT_TERMS = 8, 150, 24, 200
+_REPORT = (
+    "INSERT INTO indexed_reports (repository_id, number, profile, learned_labels, texts)"
+    " VALUES (?, ?, ?, '[]', x'')"
+)
 _POST = "INSERT INTO index_postings SELECT ?, ?, value FROM json_each(?)"
 
 
@@ -32,10 +37,12 @@ def fill(connection: sa.Connection, repository_id: int, crashes: int, config: Co
     """Index the crashes numbered from 1 to `crashes`."""
     thread = next(issues(crash_share=1)).thread
     sample = IndexedIssue.of(thread, read_crash(thread, config), (), Decisions()).rows(config)
+    _insert_issues(connection, repository_id, crashes, sample)
     postings: dict[int, array[int]] = defaultdict(partial(array, "i"))
     numbered = zip(range(1, crashes + 1), _profiles(sample.profile), strict=False)
     while batch := list(islice(numbered, _BATCH)):
-        _insert(connection, repository_id, sample, batch)
+        reports = [(repository_id, number, profile.to_bytes()) for number, profile in batch]
+        connection.exec_driver_sql(_REPORT, reports)
         for number, profile in batch:
             for held in profile.terms:
                 postings[held].append(number)
@@ -70,20 +77,28 @@ def _profiles(sample: Profile) -> Iterator[Profile]:
         yield replace(sample, frames=frames, bags=bags)
 
 
-def _insert(
-    connection: sa.Connection,
-    repository_id: int,
-    sample: IndexRows,
-    batch: list[tuple[int, Profile]],
+def _insert_issues(
+    connection: sa.Connection, repository_id: int, crashes: int, sample: IndexRows
 ) -> None:
-    rows = defaultdict(list)
-    for number, profile in batch:
-        key, place = f"{number:016x}", {"repository_id": repository_id, "number": number}
-        identity = dict.fromkeys(("signature", "own_group_key", "group_key"), key)
-        issue = identity | {"joined_to": number, "created_at": filed_at(number)}
-        rows[tables.issues].append(sample.issue_row | place | issue)
-        rows[tables.reports].append(sample.report_row | place | {"profile": profile.to_bytes()})
-        group = {"key": key, "total": 1, "open": 1, "first": number, "latest": number}
-        rows[tables.crash_groups].append({"repository_id": repository_id, **group})
-    for table, values in rows.items():
-        connection.execute(table.insert(), values)
+    """Copies of the sample's row, an hour apart, each with a signature and a group of its own."""
+    numbers = sa.select(sa.literal(1).label("number")).cte(recursive=True)
+    numbers = numbers.union_all(sa.select(numbers.c.number + 1).where(numbers.c.number < crashes))
+    number, repository = numbers.c.number, sa.literal(repository_id)
+    key = sa.func.printf("%016x", number)
+    filed = sa.func.datetime(filed_at(0).isoformat(), sa.func.printf("+%d hours", number))
+    issue = {
+        name: sa.literal(value, tables.issues.c[name].type)
+        for name, value in sample.issue_row.items()
+    }
+    issue |= dict.fromkeys(("signature", "own_group_key", "group_key"), key)
+    issue |= {"number": number, "joined_to": number, "created_at": filed}
+    group = {
+        "key": key,
+        "total": sa.literal(1),
+        "open": sa.literal(1),
+        "first": number,
+        "latest": number,
+    }
+    for table, values in (tables.issues, issue), (tables.crash_groups, group):
+        rows = sa.select(repository, *values.values())
+        connection.execute(table.insert().from_select(["repository_id", *values], rows))

@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.lookup [--crashes N] [--postgres-url EMPTY_DATABASE]
 
-On SQLite all but the newest 5,000 crashes are written in bulk. A million take 12 GB in TMPDIR.
+On SQLite all but the newest 5,000 crashes are written in bulk. A million take 4 GB in TMPDIR.
 """
 
 import statistics
@@ -136,7 +136,8 @@ def _sqlite(folder: str, repository: Repository) -> sa.Engine:
         for setting in "journal_mode = OFF", "synchronous = OFF", "cache_size = -1000000":
             connection.exec_driver_sql(f"PRAGMA {setting}")
         metadata.create_all(connection)
-        bulk_index.fill(connection, repository.size, in_bulk, _CONFIG)
+        if in_bulk:
+            bulk_index.fill(connection, repository.size, in_bulk, _CONFIG)
         repository.fill(CrashIndex(connection), in_bulk + 1)
         connection.commit()
     click.echo(f"{repository.size:,} crashes take {path.stat().st_size / 1e6:,.0f} MB", err=True)

@@ -27,14 +27,16 @@ _FAILURE = Pattern(
     r"(?i)assert|panic|exception|fatal|error|sig(?:segv|abrt|bus|ill)|#0 |stack dump"
 )
 _NOISE = Pattern(r"0x[[:xdigit:]]+|(?:/[\w.+~-]+){2,}/")
-_OPENING_LINES, _FAILURE_LINES, _WIDTH = 6, 24, 200
+_CAUSE = Pattern(r"Exception\b|Assertion |panic:|fatal error|SIG[A-Z]+")
+_DIGITS = str.maketrans("", "", "0123456789")
+_BOILERPLATE_SHARE = 0.02
+_OPENING_LINES, _FAILURE_LINES, _WIDTH = 3, 9, 170
 
 
 class Link(NamedTuple):
     run: str
     verdict: str
-    newer: Thread
-    older: Thread
+    excerpts: str
 
 
 @click.group(help=__doc__)
@@ -60,7 +62,7 @@ def sample(
     pairs = defaultdict(list)
     for (run, verdict), pool in pools.items():
         for link in chance.sample(pool, min(sizes[verdict], len(pool))):
-            pairs[f"{_excerpt(link.newer)}\n\n{_excerpt(link.older)}"].append((run, verdict))
+            pairs[link.excerpts].append((run, verdict))
     texts = chance.sample(list(pairs), len(pairs))
     folder.mkdir(parents=True, exist_ok=True)
     sheet = "\n\n".join(f"# Pair {n}\n\n{text}" for n, text in enumerate(texts, 1))
@@ -89,22 +91,31 @@ def _links(export: Path, replay: Path) -> Iterator[Link]:
     """The link that each report's comment leads with."""
     with export.open("rb") as file, open_export(file) as issues:
         threads = {thread.number: thread for thread in issues}
+    counts = Counter(
+        shape for each in threads.values() for shape in {x.translate(_DIGITS) for x in _lines(each)}
+    )
+    common = {shape for shape, n in counts.items() if n > max(5, _BOILERPLATE_SHARE * len(threads))}
     with replay.open(encoding="utf-8") as lines:
         for row in map(json.loads, lines):
             shown = [match for match in row["matches"] if match["verdict"] != "weak"]
             for match in sorted(shown, key=lambda match: match["verdict"] != "likely")[:1]:
                 ends = threads[row["number"]], threads[match["number"]]
-                yield Link(replay.resolve().parent.name, match["verdict"], *ends)
+                excerpts = "\n".join(_excerpt(each, common) for each in ends)
+                yield Link(replay.resolve().parent.name, match["verdict"], excerpts)
 
 
-def _excerpt(thread: Thread) -> str:
+def _lines(thread: Thread) -> list[str]:
+    lines = (" ".join(line.split()) for line in _NOISE.sub("", thread.body).splitlines())
+    return list(dict.fromkeys(filter(None, lines)))
+
+
+def _excerpt(thread: Thread, common: set[str]) -> str:
     """The title, the opening and what follows each sign of a failure, chosen without the parser."""
-    lines = [" ".join(_NOISE.sub("", line).split()) for line in thread.body.splitlines()]
-    lines = list(dict.fromkeys(filter(None, lines)))
+    lines = [x for x in _lines(thread) if x.translate(_DIGITS) not in common or _CAUSE.search(x)]
     signs = (at for at, line in enumerate(lines) if _FAILURE.search(line))
-    near = dict.fromkeys(n for at in signs for n in range(max(0, at - 1), at + _FAILURE_LINES))
+    near = dict.fromkeys(n for at in signs for n in range(at, at + _FAILURE_LINES))
     rest = [lines[n] for n in near if _OPENING_LINES <= n < len(lines)][:_FAILURE_LINES]
-    kept = (f"    {line[:_WIDTH]}" for line in (*lines[:_OPENING_LINES], *rest))
+    kept = (f"  {line[:_WIDTH]}" for line in (*lines[:_OPENING_LINES], *rest))
     return "\n".join([f"## {thread.number}: {thread.title}", *kept])
 
 
