@@ -24,10 +24,10 @@ ANSWERS = ("same", "different", "unsure")
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _FAILURE = Pattern(
-    r"(?i)assert|panic|exception|fatal|error|sig(?:segv|abrt|bus|ill)|#0 |stack dump"
+    r"(?i)assert|panic|failed at|exception|fatal|error|sig(?:segv|abrt|bus|ill)|#0 |stack dump"
 )
 _NOISE = Pattern(r"0x[[:xdigit:]]+|(?:/[\w.+~-]+){2,}/")
-_CAUSE = Pattern(r"Exception\b|Assertion |panic:|fatal error|SIG[A-Z]+")
+_CAUSE = Pattern(r"Exception\b|Assertion |panic:|(?:panicked|failed) at|fatal error|SIG[A-Z]+")
 _DIGITS = str.maketrans("", "", "0123456789")
 _BOILERPLATE_SHARE = 0.02
 _OPENING_LINES, _FAILURE_LINES, _WIDTH = 3, 9, 170

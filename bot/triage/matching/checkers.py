@@ -8,6 +8,8 @@ from bot.triage import wildcards
 from bot.triage.matching.profile import Profile
 from bot.triage.matching.words import DATA_DIR
 
+_COLLECTOR_DEPTH = 3
+
 # A function that follows a bad pointer may well have a bug of its own, whatever its job.
 DELIBERATE = {
     *(Fault.ABORT, Fault.ASSERTION, Fault.PANIC, Fault.EXCEPTION),
@@ -44,7 +46,9 @@ def in_library(profile: Profile) -> bool:
 
 def in_collector(crash: Crash) -> bool:
     in_gc_state = crash.facts.get("vm_state", "").startswith("0x0002")
-    return in_gc_state or crash.facts.get("component") == "gc" or _is("collector", crash.top or "")
+    innermost = (frame.function or "" for frame in crash.meaningful_frames[:_COLLECTOR_DEPTH])
+    is_called_by_it = any(_is("collector", function) for function in innermost)
+    return in_gc_state or crash.facts.get("component") == "gc" or is_called_by_it
 
 
 @lru_cache(maxsize=4096)

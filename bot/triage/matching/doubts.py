@@ -81,6 +81,9 @@ def _about_the_caller(ours: Profile, theirs: Profile) -> str | None:
     is_unseen = min(len(ours.frames), len(theirs.frames)) < 2
     if is_unseen and checkers.in_library(ours):
         return "that check serves many callers, and not both reports show which"
+    is_moved = ours.line and theirs.line and ours.line != theirs.line
+    if is_unseen and is_moved and compare_messages(ours, theirs) is Likeness.OTHER_VALUES:
+        return "on another line, and not both reports show the caller"
     return None
 
 

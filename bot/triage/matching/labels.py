@@ -18,7 +18,7 @@ from bot.triage.matching.words import term, tokens
 ANY_LABEL = ""
 """A label that every labelled crash carries, so its count is their total."""
 
-CONFIDENCE = 0.6
+CONFIDENCE = 0.597
 
 _FAMILIAR = 3
 """The crashes that an area needs before the lack of a label there means something."""

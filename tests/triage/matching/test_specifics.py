@@ -119,6 +119,13 @@ def test_a_reason_calls_two_messages_the_same_only_if_they_are(tracker):
     assert "same" not in tracker.find(panic("glyph 17 has no atlas row")).matches[0].reason
 
 
+def test_a_message_without_a_stack_needs_its_values_or_its_line(tracker):
+    first = "thread 'main' panicked at src/atlas.rs:40:9:\nglyph 17 has no atlas page"
+    match = link(tracker, first, first.replace(":40:", ":75:").replace("17", "4"))
+    assert match.verdict == Verdict.RELATED
+    assert match.reason.endswith("but on another line, and not both reports show the caller")
+
+
 def test_a_verifiers_finding_is_the_reason_whatever_the_stack(tracker):
     match = link(tracker, verified(PHI), f"```\n{PHI}\n{BROKEN}\n```")
     assert match.verdict == Verdict.LIKELY
@@ -139,8 +146,9 @@ def test_one_finding_after_different_passes_is_related(tracker):
         assertion("slot.type() == glyph.type()", where="IR/Instructions.cpp:88", inside="init"),
         assertion("slot.type() == glyph.type()", where="atlas.h:88", inside="ink::Atlas::put"),
         gdb("runtime.scanobject", "runtime.gcDrain", "runtime.gcBgMarkWorker"),
+        gdb("runtime.gentraceback", "runtime.scanstack", "runtime.markroot"),
     ],
-    ids=["summary", "silent checker", "constructor", "header", "collector"],
+    ids=["summary", "silent checker", "constructor", "header", "collector", "under one"],
 )
 def test_a_check_that_does_not_show_whose_mistake_it_found_is_related(tracker, report):
     assert link(tracker, report, report).verdict == Verdict.RELATED
