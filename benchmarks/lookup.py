@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.lookup [--crashes N] [--postgres-url EMPTY_DATABASE]
 
-On SQLite all but the newest 5,000 crashes are written in bulk. A million take 4 GB in TMPDIR.
+On SQLite all but the newest 5,000 crashes are written in bulk. A million take 6 GB in TMPDIR.
 """
 
 import statistics
