@@ -129,7 +129,7 @@ def test_every_form_needs_this_visitors_own_csrf_token(engine):
         for csrf, headers in attempts
     }
 
-    assert (len(urls), statuses) == (4, {403})
+    assert (len(urls), statuses) == (6, {403})
     assert client.post("/dashboard/sign-out", data={"csrf": ours}).status_code == 303
     assert client.get(BASE).status_code == 303
 
