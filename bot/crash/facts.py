@@ -9,10 +9,11 @@ from bot.crash.patterns import Pattern, PatternSet
 from bot.crash.plumbing import Globs
 
 FACT_KEYS = (
-    "access", "address", "arch", "assertion", "attachment", "author", "compiler", "compiling",
-    "component", "exception", "exit_code", "files_failed", "full_log", "location", "module", "os",
-    "page_offsets", "pass", "pipeline", "runtime", "runtime_fault", "signal", "sizes", "stage",
-    "target", "thread", "tool", "verifier", "version", "vm_state", "vm_state_meaning",
+    "access", "address", "arch", "assertion", "attachment", "author", "commit", "compiler",
+    "compiling", "component", "exception", "exit_code", "files_failed", "full_log", "location",
+    "module", "os", "page_offsets", "pass", "pipeline", "runtime", "runtime_fault", "signal",
+    "sizes", "stage", "target", "thread", "tool", "verifier", "version", "vm_state",
+    "vm_state_meaning",
 )  # fmt: skip
 """Every key that a crash's facts may have. A config that tests any other is refused."""
 
