@@ -30,7 +30,7 @@ _NOISE = Pattern(r"0x[[:xdigit:]]+|(?:/[\w.+~-]+){2,}/")
 _CAUSE = Pattern(r"Exception\b|Assertion |panic:|(?:panicked|failed) at|fatal error|SIG[A-Z]+")
 _DIGITS = str.maketrans("", "", "0123456789")
 _BOILERPLATE_SHARE = 0.02
-_OPENING_LINES, _FAILURE_LINES, _WIDTH = 3, 9, 170
+_OPENING_LINES, _FAILURE_LINES, _WIDTH = 5, 16, 260
 
 
 class Link(NamedTuple):
