@@ -169,7 +169,8 @@ def _notices(state: IssueState, facts: Facts, permission: MayWrite) -> Iterator[
 def _command_writes(state: IssueState, facts: Facts, reports: Sequence[Notice]) -> Iterator[Write]:
     """What new commands do to the issue itself."""
     decisions, reason = facts.review.decisions, "a triager's command"
-    if decisions.by_group or any(pending.receipt.accepted for pending in facts.review.pending):
+    has_commands = any(pending.receipt.accepted for pending in facts.review.pending)
+    if has_commands or decisions.by_group or any(report.is_done for report in reports):
         yield IndexDecisions(decisions, with_listed(facts.details, reports))
     changes = decisions.label_changes(state.thread)
     added = [Label(name, "", "", reason) for name in changes if changes[name]]

@@ -70,7 +70,8 @@ def group_labels(
     if regression and (name := names.for_regression()):
         description = "The crash was reported on a version that should hold its fix"
         reason = f"seen in {code(regression.version)}"
-        yield Label(name, _RED, description, reason, even_if_closed=regression is returned)
+        is_news = returned is not None or regression.is_from_reply
+        yield Label(name, _RED, description, reason, even_if_closed=is_news)
     elif status and status.upgrade and (name := names.for_fixed()):
         description = "Probably fixed in a later version than the reporter's"
         yield Label(name, _GREEN, description, f"in {code(status.upgrade)}")

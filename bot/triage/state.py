@@ -197,4 +197,4 @@ class Facts:
         """How the report stands to a fix that is recorded on another issue of its group."""
         if not (self.group and self.crash):
             return None
-        return fix_status(self.group.fixes, state.thread.number, self.version)
+        return fix_status(self.group, state.thread.number, self.version, state.thread.created_at)

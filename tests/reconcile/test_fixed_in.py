@@ -142,3 +142,52 @@ def test_a_same_here_that_is_another_crash_is_told_so_once(bot, sandbox):
         sandbox.actor("stranger").delete_comment(claim)
     bot.run(issue)
     assert notices(issue) == []
+
+
+@pytest.mark.parametrize(
+    ("version", "answer", "labels"),
+    [
+        ("4.2.0", "Still crashes on 4.2.1.", REGRESSION),
+        ("4.2.0", "Using 4.2.1:\n" + sanitizer_report(), REGRESSION),
+        ("4.2.0", "Still crashes on 4.2.1:\n" + sanitizer_report("Heap"), FIXED),
+        ("4.2.0", "Updated to 4.2.1. Thank you!", FIXED),
+        ("", "4.3.0", REGRESSION),
+        ("", "I'm on 4.2.0.", FIXED),
+    ],
+    ids=["words", "trace", "another crash", "thanks", "newer", "older"],
+)
+def test_the_reporter_s_answer_is_heard(bot, fixed, version, answer, labels):
+    issue = bot.report(versioned_report(version) if version else sanitizer_report())
+    bot.hears("reporter", issue, answer)
+    assert issue.label_names & VERDICTS == labels
+    bot.hears("triager", fixed, "/group close")
+    bot.settle()
+    assert issue.state == ("open" if labels == REGRESSION else "closed")
+
+
+def test_a_closed_duplicate_s_reporter_can_still_tell_of_a_regression(bot, fixed):
+    issue = bot.report(versioned_report("4.2.0"))
+    bot.hears("triager", issue, "/duplicate #1")
+    bot.hears("reporter", issue, "I tried 4.2.1, same crash.")
+    assert issue.label_names & VERDICTS == REGRESSION
+    assert "a reply says that it crashes in `4.2.1`" in finding(issue)
+
+
+def test_a_version_that_may_be_either_side_of_the_fix_gets_no_verdict(bot, sandbox):
+    original, *issues = (bot.report(versioned_report(v)) for v in ("4.2.0", "4.3.0-dev", "4"))
+    bot.hears("triager", original, "/fixed-in 4.2.1")
+    bot.settle()
+    for issue in issues:
+        assert issue.label_names & VERDICTS == {"likely duplicate"}
+        assert "I cannot tell whether your build" in notices(issue)[0]
+    tomorrow = sandbox.actor("reporter", at=days_ago(-1))
+    later = tomorrow.open_issue(bot.repository, "Crash", versioned_report("4.3.0-dev"))
+    bot.run(later)
+    assert later.label_names & VERDICTS == REGRESSION
+
+
+@pytest.mark.parametrize("words", ["Not the same issue, but", "I also get a different crash:"])
+def test_a_reply_that_knows_it_may_be_another_crash_is_not_told_so(bot, words):
+    issue = bot.report()
+    bot.hears("stranger", issue, f"{words}\n{sanitizer_report('Heap')}")
+    assert notices(issue) == []

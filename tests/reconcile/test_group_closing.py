@@ -191,3 +191,61 @@ def test_a_close_that_stops_at_any_write_and_loses_its_database_ends_the_same(bo
         assert result == expected, allowed
         if not is_cut:
             break
+
+
+def test_a_close_whose_command_is_deleted_halfway_says_so_and_can_be_undone(
+    bot, sandbox, repository, group
+):
+    command = bot.hears("triager", group[0], "/group close")
+    bot.run(group[1])
+    sandbox.actor("triager").delete_comment(command)
+    bot.run(group[0])
+    bot.settle()
+    assert closed(repository) == [2]
+    assert notices(group[0])[0].startswith("Closed 1 report as a duplicate of #1: #2.")
+    bot.hears("triager", group[0], "/group reopen")
+    bot.settle()
+    assert closed(repository) == []
+
+
+def test_a_close_that_is_over_closes_nothing_more(bot, sandbox, repository, group):
+    for text in "/group close", "/group reopen":
+        command = bot.hears("triager", group[0], text)
+        bot.settle()
+    for comment in command, group[0].bot_comments[-1]:
+        sandbox.actor("maintainer").delete_comment(comment)
+    for issue in group:
+        bot.run(issue)
+    assert closed(repository) == []
+
+
+def test_unlabel_marks_a_report_as_distinct(bot, repository, group):
+    bot.hears("triager", group[1], "/unlabel likely duplicate")
+    bot.hears("triager", group[0], "/group close")
+    bot.settle()
+    assert closed(repository) == [3, 4]
+    assert "#2 (marked as distinct)" in notices(group[0])[0]
+
+
+def test_a_mistyped_exception_closes_nothing(bot, repository, group):
+    bot.hears("triager", group[0], "/group close except #22")
+    bot.settle()
+    assert closed(repository) == []
+    assert "cannot find `#22` in this group" in notices(group[0])[0]
+
+
+def test_not_duplicate_takes_one_report_back_from_a_close(bot, repository, group):
+    bot.hears("triager", group[0], "/group close")
+    bot.settle()
+    bot.hears("triager", group[1], "/not-duplicate")
+    bot.settle()
+    assert closed(repository) == [3, 4]
+    assert "#1" not in finding(group[1])
+
+
+def test_one_comment_can_move_a_group_and_close_it(bot, repository, group):
+    other = bot.report(sanitizer_report("Heap"))
+    bot.hears("triager", group[0], "/duplicate #5\n/group close")
+    bot.settle()
+    assert [issue.duplicate_of for issue in group] == [other] * 4
+    assert notices(group[0])[0].startswith("Closed 3 reports as duplicates of #5")

@@ -167,3 +167,20 @@ def test_a_backfill_groups_history_and_parts_what_only_shares_a_signature(bot, s
         bot.hears("triager", repository.issues[number], "/group")
     assert "no other report" in replies(repository.issues[1])[0]
     assert "2 reports. The original is #3" in replies(repository.issues[4])[0]
+
+
+def test_reports_follow_an_original_that_is_marked_as_another_crash_s_duplicate(bot):
+    bot.report(sanitizer_report("Heap"))
+    original, report = bot.report(), bot.report()
+    bot.settle()
+    bot.hears("triager", original, "/duplicate #1")
+    bot.settle()
+    assert linked(report) == [1]
+
+
+def test_not_duplicate_on_the_original_frees_the_report_that_it_names(bot):
+    original, report = bot.report(), bot.report()
+    bot.settle()
+    bot.hears("triager", original, "/not-duplicate #2")
+    bot.settle()
+    assert (linked(report), "likely duplicate" in report.label_names) == ([], False)

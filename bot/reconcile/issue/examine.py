@@ -18,7 +18,7 @@ from bot.triage.follow_up.turns import with_refusals
 from bot.triage.groups.membership import may_lead_group, original_of, with_group
 from bot.triage.groups.model import Details
 from bot.triage.groups.notes import notes_of
-from bot.triage.groups.replies import traced_replies
+from bot.triage.groups.replies import answered_version, traced_replies
 from bot.triage.matching.helpers import without_helpers
 from bot.triage.matching.profile import profile_of
 from bot.triage.matching.reports import Subject
@@ -66,6 +66,8 @@ def examine_text(
     unprompted = called_a_crash and actions.requests and not is_duplicate
     requests = review_requests(thread, crash, config, decisions, supplied, unprompted=unprompted)
     replies = tuple(traced_replies(thread, crash, config, decisions, name, parse)) if crash else ()
+    answered = answered_version(thread, crash, config, decisions, name, parse) if crash else None
+    notes = notes_of(thread, decisions, config, replies, answered)
     held = held_items(crash, config, decisions, supplied)
     return Facts(
         review,
@@ -76,9 +78,7 @@ def examine_text(
         requests=with_refusals((r for r in requests if called_a_crash or r.asked_at), state),
         actions=actions,
         version=version,
-        details=Details(
-            version.text if version else None, held, notes_of(thread, decisions, replies)
-        ),
+        details=Details(version.text if version else None, held, notes),
         replies=replies,
         known=known,
     )

@@ -95,7 +95,9 @@ class Examiner:
             decisions = review_commands(replace(state, commands=ran)).decisions
         lacks_upload = facts.crash is None or hidden_state(thread).from_upload
         if not (facts.is_incomplete and lacks_upload):
-            details = replace(facts.details, notes=notes_of(thread, decisions, facts.replies))
+            answered = facts.details.notes.answered if facts.details.notes else None
+            notes = notes_of(thread, decisions, project.config, facts.replies, answered)
+            details = replace(facts.details, notes=notes)
             self._index.put(
                 project.id, thread, facts.crash, project.config, decisions, facts.profile, details
             )

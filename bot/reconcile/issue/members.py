@@ -25,8 +25,13 @@ async def with_members(reader: Reader, index: CrashIndex, state: IssueState, fac
     members: list[Member] = []
     if unfinished(state, facts) or any(HANDLERS[each.name].lists_members for each in commands):
         members = await asyncio.to_thread(index.members, state.project.id, group.original)
+        if facts.review.decisions.close_at:  # By a `/duplicate` that is about to join two groups.
+            own = await asyncio.to_thread(index.members, state.project.id, thread.number)
+            joined = {each.number: each for each in (*members, *own)}
+            members = [joined[number] for number in sorted(joined) if number != thread.number]
     elif is_closing:
-        members = [Member(thread.number, is_open=True, version=facts.details.version)]
+        version, created_at = facts.details.version, thread.created_at
+        members = [Member(thread.number, is_open=True, version=version, created_at=created_at)]
     still_open = [each for each in members if each.is_open and each.number != group.original]
     checked = await checked_members(reader.client, state.project, still_open[: bulk.MAX_MEMBERS])
     left = {each.number: replace(each, objection="left for another run") for each in still_open}

@@ -270,6 +270,9 @@ def _mend(db: RepositoryConnection, old: Row, before: Row | None, rows: IndexRow
         db.execute(issues.update().where(of_issue(issues)).values(unplaced), issue=number)
         if _differs(old, new, ("signature", "message")):
             grouping.unjudge(db, grouping.followers(db, number))
+    # A later report that this one is told apart from may have joined it.
+    told_apart = set(old.not_duplicates) ^ set(new.not_duplicates)
+    grouping.unjudge(db, sorted(each for each in told_apart if each > number))
     if _differs(old, new, (*_JUDGED_BY, "commanded_duplicate_of")):
         _regroup(db, number, before)
     else:
@@ -291,7 +294,7 @@ def _change_notes(db: RepositoryConnection, number: int, old: Notes, new: Notes)
     summaries.recount(db, [key])
     if (old.known, old.fix, old.released) != (new.known, new.fix, new.released):
         revisits.open_members(db, key, but=number)
-    if new.bulk and new.bulk != old.bulk:
+    if new.bulk and new.bulk != old.bulk and not new.bulk.is_over:
         revisits.these(db, new.bulk.members)
 
 

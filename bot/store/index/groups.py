@@ -32,6 +32,7 @@ _MEMBERS = (
         issues.c.closed_at.is_(None),
         issues.c.release,
         issues.c.joined_to.is_not(None) | issues.c.duplicate_of.is_not(None),
+        issues.c.created_at,
     )
     .where(_IN_GROUP)
     .order_by(issues.c.number)
@@ -73,7 +74,10 @@ def read_group(db: RepositoryConnection, number: int, reader: int) -> Group:
 def members(db: RepositoryConnection, number: int) -> list[Member]:
     """The reports in an issue's group, oldest first."""
     rows = db.execute(_MEMBERS, key=group_key(db, number))
-    return [Member(n, bool(is_open), version, bool(tied)) for n, is_open, version, tied in rows]
+    return [
+        Member(number, bool(is_open), version, bool(is_tied), created_at=created_at)
+        for number, is_open, version, is_tied, created_at in rows
+    ]
 
 
 def largest_groups(connection: sa.Connection, repository_id: int, limit: int) -> list[CrashGroup]:

@@ -94,7 +94,7 @@ def recount(db: RepositoryConnection, keys: Iterable[str]) -> None:
         values = {"chosen": _chosen(db, key, group), **_fix(db, key, group)}
         db.execute(_ANNOTATE, group=key, **values)
         after = db.execute(_HEAD, group=key).first()
-        if before and after and before.original != after.original:
+        if before and (after is None or before.original != after.original):
             revisits.linking(db, before.original)
         for head in filter(None, (before, after)):
             if head.total > 1 or head.chosen:

@@ -127,8 +127,8 @@ class NotDuplicate(Handler):
         return Arguments(unused=text)
 
     def check(self, call: Call, state: IssueState, decisions: Decisions) -> None:
-        marked = replace(decisions, duplicate_of=decisions.duplicate_of or state.marked_original)
-        if call.role < Role.TRIAGER and self._names_original(call, marked):
+        original = decisions.duplicate_of or state.marked_original
+        if call.role < Role.TRIAGER and self._names(original, call):
             raise Refusal(
                 "marked by triager",
                 "A maintainer marked this as a duplicate, so only someone with the triage role"
@@ -142,7 +142,8 @@ class NotDuplicate(Handler):
             not_duplicates=decisions.not_duplicates | ({named} if named else set()),
             unlinked=decisions.unlinked or not call.argument,
         )
-        if call.role < Role.TRIAGER or not self._names_original(call, decisions):
+        original = decisions.duplicate_of or call.marked_original
+        if call.role < Role.TRIAGER or not self._names(original, call):
             return decisions
         closings = [event for event in thread.events if event.kind == "closed"]
         # Under a shared account, a closing after a call that has our reaction is another's.
@@ -150,8 +151,8 @@ class NotDuplicate(Handler):
         reopen = call.is_pending and is_ours and thread.closed_at is not None
         return replace(decisions, duplicate_of=None, close_at=None, reopen=reopen)
 
-    def _names_original(self, call: Call, decisions: Decisions) -> bool:
-        return bool(decisions.duplicate_of) and call.argument in {"", str(decisions.duplicate_of)}
+    def _names(self, original: int | None, call: Call) -> bool:
+        return bool(original) and call.argument in {"", str(original)}
 
 
 class Provided(Handler):

@@ -25,6 +25,8 @@ class Call:
     """Whether it lacks a receipt, so that it may or may not have been carried out."""
     has_reaction: bool = False
     """Whether our account has reacted to it, which another workflow may have done."""
+    marked_original: int | None = None
+    """The issue's present original by GitHub's own mark, which `/group close` also sets."""
 
 
 class Handler:

@@ -159,6 +159,7 @@ def _after(
 ) -> Decisions:
     has_reaction = reaction_for(receipt.role) in state.reactions.get(receipt.comment_id, {})
     call = Call("", receipt.comment_id, receipt.role, receipt.at, is_pending, has_reaction)
+    call = replace(call, marked_original=state.marked_original if is_pending else None)
     for name, argument in receipt.accepted:
         if handler := HANDLERS.get(name):  # A later release's receipt may name others.
             decisions = handler.apply(replace(call, argument=argument), state.thread, decisions)

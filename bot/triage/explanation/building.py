@@ -79,7 +79,8 @@ def _findings(state: IssueState, facts: Facts) -> Iterator[Reasoned]:
     if status:
         fixed_in = f"in {', '.join(map(code, status.fix.versions))}"
         verdict = "a likely regression" if status.is_regression else "likely fixed"
-        yield Reasoned("Fix", f"{fixed_in}, so this is {verdict}" if status.version else fixed_in)
+        has_verdict = status.is_regression or status.upgrade
+        yield Reasoned("Fix", f"{fixed_in}, so this is {verdict}" if has_verdict else fixed_in)
     if facts.actions.replies:
         yield Reasoned("Rule", "it adds a reply from the config")
     if facts.actions.cc:

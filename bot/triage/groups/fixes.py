@@ -1,9 +1,10 @@
 """Compare a report's version with the versions that hold a fix."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
-from bot.triage.groups.model import Fix
+from bot.triage.groups.model import Fix, Group, Notes
 from bot.triage.versions import Version, parse_version
 
 
@@ -15,16 +16,28 @@ class FixStatus:
     version: Version | None = None
     upgrade: Version | None = None
     """The version to try, if the report is from before the fix."""
+    is_regression: bool = False
+    is_from_reply: bool = False
+    """Whether the reporter named the version in a reply."""
 
-    @property
-    def is_regression(self) -> bool:
-        return self.version is not None and self.upgrade is None
 
-
-def fix_status(fixes: Sequence[Fix], number: int, version: Version | None) -> FixStatus | None:
+def fix_status(
+    group: Group, number: int, version: Version | None, created_at: datetime | None
+) -> FixStatus | None:
     """A report's status by the latest fix, or by the one before its own if it records one."""
+    fixes = group.fixes
     own = next((at for at, fix in enumerate(fixes) if fix.issue == number), len(fixes))
-    return status_by(fixes[own - 1], version) if own else None
+    if not own:
+        return None
+    fix, answered = fixes[own - 1], parse_version(group.notes.get(number, Notes()).answered or "")
+    if answered and (version is None or answered > version):
+        return replace(status_by(fix, answered), is_from_reply=True)
+    status = status_by(fix, version)
+    # The next line's builds gain a fix when it is made, and keep their number.
+    if version and version.is_prerelease and created_at and created_at <= fix.at:
+        has_own_fix = any(each.line == version.line for each in parsed(fix.versions))
+        return status if has_own_fix else replace(status, is_regression=False)
+    return status
 
 
 def returned(fixes: Sequence[Fix], seen_in: Iterable[str]) -> FixStatus | None:
@@ -39,7 +52,10 @@ def status_by(fix: Fix, version: Version | None) -> FixStatus:
     fixed = parsed(fix.versions)
     # A line with no fix of its own has the fix only if it began after all of them.
     candidates = [each for each in fixed if each.line == version.line] or fixed
-    return FixStatus(fix, version, min((v for v in candidates if v > version), default=None))
+    upgrade = min((each for each in candidates if each > version), default=None)
+    if upgrade and upgrade.release[:1] == version.release and any(upgrade.release[1:]):
+        return FixStatus(fix, version)  # A bare 4 may be either side of 4.2.1.
+    return FixStatus(fix, version, upgrade, is_regression=upgrade is None)
 
 
 def merged(earlier: Iterable[str], later: Iterable[str]) -> tuple[str, ...]:

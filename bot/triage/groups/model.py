@@ -45,6 +45,8 @@ class BulkCommand:
     excepted: frozenset[int] = frozenset()
     members: frozenset[int] = frozenset()
     """The issues that it acts on, which were settled when it was answered."""
+    is_over: bool = False
+    """Whether it has been reported as done, or its comment was deleted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +63,10 @@ class Notes:
     """From when until when it last stood closed as completed, if it has been reopened since."""
     released: Fix | None = None
     """The releases that hold the commit that closed it. It lasts until the issue is reopened."""
+    answered: str | None = None
+    """The latest version that crashes, by the reporter's replies."""
+    is_distinct: bool = False
+    """Whether a person has taken the duplicate label off, by hand or by a command."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,3 +135,4 @@ class Member:
     """False while only its signature ties it to the group."""
     objection: str = ""
     """What a person has done that keeps it open, such as `assigned`."""
+    created_at: datetime | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from bot.triage.config import Config
 from bot.triage.decisions import Decisions
 from bot.triage.groups import bulk
 from bot.triage.groups.model import Notes
@@ -10,12 +11,26 @@ from bot.triage.groups.replies import TracedReply
 from bot.triage.thread import Thread
 
 
-def notes_of(thread: Thread, decisions: Decisions, replies: Iterable[TracedReply]) -> Notes:
+def notes_of(
+    thread: Thread,
+    decisions: Decisions,
+    config: Config,
+    replies: Iterable[TracedReply],
+    answered: str | None,
+) -> Notes:
     if decisions.ignored:
         return Notes()
     seen_in = dict.fromkeys(reply.seen_in for reply in replies if reply.seen_in)
-    command = bulk.with_members(decisions.bulk_commands, thread)
-    return Notes(decisions.known, decisions.fix, command, tuple(seen_in), _was_closed(thread))
+    label = decisions.labels.get((config.labels.for_duplicate() or "").casefold())
+    return Notes(
+        decisions.known,
+        decisions.fix,
+        bulk.with_members(bulk.commands_on(thread, decisions), thread),
+        tuple(seen_in),
+        _was_closed(thread),
+        answered=answered,
+        is_distinct=label is not None and not label.wanted,
+    )
 
 
 def _was_closed(thread: Thread) -> tuple[datetime, datetime] | None:

@@ -1,4 +1,4 @@
-"""Traces in an issue's replies: the same crash on another version, or another crash."""
+"""What an issue's replies show: the same crash on another version, or another crash."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from bot.triage.matching.rarity import Rarity
 from bot.triage.matching.reports import Candidate, Subject
 from bot.triage.reading import Parse, parse_options, reply_post
 from bot.triage.thread import Comment, Thread
-from bot.triage.versions import find_version
+from bot.triage.versions import find_version, version_in_answer
 
 MAX_TRACES = 20
 """How many of the latest replies with a trace are compared."""
@@ -25,6 +25,10 @@ _SAME_HERE = Pattern(
     r"(?im)\b(?:same (?:here|issue|problem|crash|error|thing|bug|for me)|me too"
     r"|(?:also|still) (?:happen|see|get|hav|hit|crash|experienc|run)"
     r"|(?:this|it|that)(?: \w+)? (?:too|as well)\b|can confirm)|^\s*\+1\b"
+)
+_MAY_DIFFER = Pattern(
+    r"(?i)(?:\bnot|n['’]t) (?:\w+ ){0,4}same\b"  # noqa: RUF001
+    r"|\b(?:different|another|separate|unrelated) (?:\w+ )?(?:crash|issue|bug|problem|stack|trace)"
 )
 
 
@@ -53,8 +57,28 @@ def traced_replies(
         if ends and comment.created_at >= min(ends) and _is_same(crash, theirs):
             version = find_version(Thread(0, "", comment.unquoted), theirs, config, name)
             yield TracedReply(comment, theirs, seen_in=version.text if version else None)
-        elif comment.author != thread.author and _SAME_HERE.search(comment.unquoted):
+        elif comment.author != thread.author and _claims_same(comment.unquoted):
             yield TracedReply(comment, theirs, is_mistaken=_is_clearly_other(crash, theirs))
+
+
+def answered_version(
+    thread: Thread, crash: Crash, config: Config, decisions: Decisions, name: str, parse: Parse
+) -> str | None:
+    """The latest version on which the reporter's replies show the crash, or say that it happens."""
+    options, versions = parse_options(config, decisions), []
+    for comment in [each for each in thread.replies if each.author == thread.author][-MAX_TRACES:]:
+        theirs = parse(reply_post(thread, comment), options)
+        if theirs and theirs.format:
+            if _is_same(crash, theirs):
+                versions.append(find_version(Thread(0, "", comment.unquoted), theirs, config, name))
+        elif not _MAY_DIFFER.search(comment.unquoted):
+            versions.append(version_in_answer(comment.unquoted, crash, config, name))
+    latest = max(filter(None, versions), default=None)
+    return latest.text if latest else None
+
+
+def _claims_same(text: str) -> bool:
+    return bool(_SAME_HERE.search(text)) and not _MAY_DIFFER.search(text)
 
 
 def _is_same(ours: Crash, theirs: Crash) -> bool:

@@ -34,7 +34,7 @@ def group_list(state: IssueState, facts: Facts) -> str:
 
 def unfinished(state: IssueState, facts: Facts) -> BulkCommand | None:
     """This issue's last close or reopen, if its report is yet to be posted or completed."""
-    command = next(reversed(facts.review.decisions.bulk_commands), None)
+    command = next(reversed(bulk.commands_on(state.thread, facts.review.decisions)), None)
     if command is None:
         return None
     if report := bulk.recorded(command, state.thread):
@@ -55,7 +55,7 @@ def bulk_reports(state: IssueState, facts: Facts) -> Iterator[Notice]:
     done = [each.number for each in members if each.number in listed and each.is_open != is_close]
     kept = _kept(members, group, command) if is_close else {}
     waiting = {each.number for each in members}.intersection(listed).difference(done, kept)
-    is_overruled = any(other.at > command.at for other in group.bulk_commands)
+    is_overruled = command.is_over or any(other.at > command.at for other in group.bulk_commands)
     is_done = not waiting or is_overruled or state.now - command.at > bulk.LIFETIME
     text = render(
         "commands/group-report.md.jinja",
@@ -63,6 +63,7 @@ def bulk_reports(state: IssueState, facts: Facts) -> Iterator[Notice]:
         is_done=is_done,
         numbers=done if is_done else sorted({*done, *waiting}),
         kept=kept,
+        mistyped=[] if listed else bulk.mistyped(command, facts.members),
         original=group.original,
         spell=state.project.config.commands.spell,
         most=MAX_LISTED,
@@ -72,11 +73,12 @@ def bulk_reports(state: IssueState, facts: Facts) -> Iterator[Notice]:
 
 
 def with_listed(details: Details, reports: Sequence[Notice]) -> Details:
-    """An issue's details with the list of a report that is only now being posted."""
+    """An issue's details with the list and the state of a report that is only now written."""
     notes = details.notes
     if not (reports and notes and notes.bulk):
         return details
-    command = replace(notes.bulk, members=notes.bulk.members.union(reports[0].members))
+    members = notes.bulk.members.union(reports[0].members)
+    command = replace(notes.bulk, members=members, is_over=reports[0].is_done)
     return replace(details, notes=replace(notes, bulk=command))
 
 

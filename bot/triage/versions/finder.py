@@ -8,13 +8,19 @@ from bot.triage.config import Config
 from bot.triage.thread import Thread
 from bot.triage.versions.mentions import Mention, mentions_in
 from bot.triage.versions.names import Names, names_of
-from bot.triage.versions.outcomes import Outcome
+from bot.triage.versions.outcomes import Outcome, tells_of_crash
 from bot.triage.versions.owners import Evidence, Owners, is_apples_compiler
 from bot.triage.versions.version import Version, parse_version
 from bot.triage.versions.words import words_of
 
 _BANNER = Pattern(r"(?:(?P<name>[A-Z]+) )?(?P<version>r?\d[^\s()]*)")
 _SUFFIX = Pattern(r"git|svn|-?rc\d*")
+_BARE_ANSWER = Pattern(
+    r"(?i)(?:(?:i|it|we|my|the|this)(?:['’]\w+)? (?:(?:am|are|is|was) )?)?"  # noqa: RUF001
+    r"(?:(?:on|use|using|running) )?(?:version(?: is|:)? )?`?(?P<version>v?\d+\.\d[\w.+-]*?)`?\.?"
+)
+_MAX_ANSWER = 2000
+"""How much of a reply is read for what it says. The rest is log."""
 _RUNTIMES = {"bun", "dart", "ghc", "ruby"}
 """The formats that print a version only when the runtime or compiler itself has crashed."""
 
@@ -28,6 +34,19 @@ def find_version(
     """
     names = _names(crash, config, project_name)
     return _crashing(_mentions(thread, names, config), _banner(crash, names))
+
+
+def version_in_answer(text: str, crash: Crash, config: Config, project_name: str) -> Version | None:
+    """The version in a reply that is nothing else, or the latest that a reply says crashes.
+
+    To have a version is not enough here, since "I have upgraded to 4.3" may go on "thank you".
+    """
+    if bare := _BARE_ANSWER.fullmatch(text.strip()):
+        return parse_version(bare["version"])
+    if not tells_of_crash(text[:_MAX_ANSWER]):
+        return None
+    mentions = _mentions(Thread(0, "", text), _names(crash, config, project_name), config)
+    return _crashing([e for e in mentions if e.outcome is Outcome.CRASHES] or mentions, None)
 
 
 def last_good_version(

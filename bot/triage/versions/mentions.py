@@ -28,10 +28,11 @@ _NUMBER = Pattern(rf"(?i)(?:\bv\.?|\br)?\d[\w.+~/:%-]*{_SPACED_STAGE}")
 _FILE_OR_QUANTITY = Pattern(
     r"[/:%]|\.(?:so|dylib|dll|[ach]|cpp|log|txt)\b|^\d+\.\d+(?:m?s|[kmg]b?|f)$"
 )
-# With no name or label, these are more often a count, a ratio, an address, or the version of
-# a driver or of Ubuntu.
+# With no name or label, these are more often a count, a ratio, an address, a date, or the version
+# of a driver or of Ubuntu.
 _NEEDS_OWNER = Pattern(
     r"r?\d+|\d{3}\..*|0\.\d\d?|(?:1[02468]|2\d)\.(?:04|10)(?:\.\d)?|(?:0|10)(?:\.\d+){3}"
+    r"|\d\d?\.\d\d?\.20\d\d"
 )
 
 

@@ -16,7 +16,7 @@ class Outcome(Enum):
     UNSAID = auto()
 
 
-_NOT = r"(?:\bnot|n['’]?t|\bnever|\bno longer|\bno|\bwithout|\bunable to|\bstop(?:s|ped))"  # noqa: RUF001
+_NOT = r"(?:\b(?:can)?not|n['’]?t|\bnever|\bno longer|\bno|\bwithout|\bunable to|\bstop(?:s|ped))"  # noqa: RUF001
 _FAILS = (
     r"(?:crash|seg(?:mentation )?fault|segv|sig[a-z]{3,4}\b|panic|abort|assert|ice\b|happen|occur"
     r"|repro|repeat|fail|br[eo]a?k|affect|present\b|persist|trigger|regress|bad\b|dies\b)"
@@ -30,9 +30,12 @@ _WORKS = (
 _CLAUSES = (
     (Outcome.UNTRIED, rf"{_NOT} (?:\w+ )?(?:tried|tested|try|test|checked|sure|know)\b"),
     (Outcome.UNTRIED, r"\b(?:will|[iw]e?['’]ll|should|would|requires?|supposed|e\.g|example)\b"),  # noqa: RUF001
+    (Outcome.UNTRIED, rf"{_NOT} (?:\w+ ){{0,2}}(?:up(?:dat|grad)e|install|released|available)"),
+    (Outcome.CRASHES, rf"{_NOT} (?:\w+ )?(?:gone|go away|disappear)"),
     (Outcome.CRASHES, rf"{_NOT} (?:\w+ ){{0,2}}(?:{_WORKS}|fix|solve|resolve|help|start|open)"),
     (Outcome.WORKS, rf"{_NOT} (?:\w+ ){{0,3}}(?:{_FAILS}|{_TROUBLE}|see\b|the case)"),
     (Outcome.WORKS, r"\b(?:used to work|last (?:known )?(?:good|working)|went away|goes away)\b"),
+    (Outcome.WORKS, r"(?:\bis|\bare|\bseems|['’]s) (?:\w+ )?gone\b|\bdisappear(?:s|ed)\b"),  # noqa: RUF001
     (Outcome.WORKS, r"\b(?:fixes|fixed|solve[sd]|resolve[sd]|avoids) (?:it|th\w+)\b"),
     (Outcome.UNTRIED, r"\b(?:fix(?:ed)?|(?:re)?solved|merged|released|added|removed) (?:in|for)\b"),
     (Outcome.CRASHES, rf"\b{_FAILS}|\bsame\b|\b(?:see|seeing|get|getting|hit) (?:this|it)\b"),
@@ -47,10 +50,17 @@ _SENTENCE_END = Pattern(r"[.!?]\s+")
 _CLAUSE_END = Pattern(
     r"(?i)[,;()]| - |\b(?:but|and|while|whereas|although|though|however|unlike|until|then|so)\b"
 )
+_UNSTATED = Pattern(r"(?i)(?:[^.!?\n]|\.\d)*\?|\b(?:if|whether)\b[^,\n]*")
+# The bare word is not enough: "thanks for fixing the crash".
+_PERSISTS = Pattern(
+    rf"(?i)\b(?:still|also) (?:\w+ ){{0,3}}(?:{_FAILS}|there\b)|\bpersist|\bsame\b"
+    rf"|\b(?:crashes|segfaults|happens|occurs) (?:on|in|with|again|too)\b|{_NOT} (?:fix|solve|help)"
+)
 _DENIAL = Pattern(rf"(?i){_NOT}\b")
 _COMPARED = Pattern(
     r"(?i)(?:\b(?:since|as of|start\w+ (?:\w+ )?(?:with|in|at)|introduced (?:in|with)|goes back to"
-    r"|before|prior to|than|after|until|between|from|like|least)|<=?|>=|\^|~)"
+    r"|(?:saved|created|made|exported|written) (?:in|with)|before|prior to|than"
+    r"|after|until|between|from|like|least)|<=?|>=|\^|~)"
     r"\s*(?:(?P<word>[a-z]+)[ -]?)??(?:version )?[`*]*$"
 )
 
@@ -60,6 +70,14 @@ def outcome_at(line: str, start: int) -> Outcome:
     outcome = next(outcome for end, outcome in _clauses(line) if start < end)
     compared = _COMPARED.search(line[max(start - 40, 0) : start])
     return Outcome.UNTRIED if compared and not compared["word"].endswith("ing") else outcome
+
+
+def tells_of_crash(text: str) -> bool:
+    """Whether a text states that a crash goes on. A question or a condition does not."""
+    lines = _UNSTATED.sub("", text).splitlines()
+    sentences = (each for line in lines for each in _SENTENCE_END.split(line))
+    clauses = (each for sentence in sentences for each in _CLAUSE_END.split(sentence))
+    return any(_PERSISTS.search(each) and outcome_of(each) is Outcome.CRASHES for each in clauses)
 
 
 def outcome_of(clause: str) -> Outcome:

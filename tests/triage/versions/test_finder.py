@@ -1,9 +1,9 @@
 import pytest
 
 from bot.crash import find_crash
-from bot.triage.config import parse_config
+from bot.triage.config import Config, parse_config
 from bot.triage.thread import Thread
-from bot.triage.versions import find_version, last_good_version
+from bot.triage.versions import find_version, last_good_version, version_in_answer
 
 CLANG = """\
 PLEASE submit a bug report to https://example.org/ and include the crash backtrace.
@@ -197,6 +197,44 @@ def test_a_field_may_be_in_any_language():
 )
 def test_whose_a_version_is_depends_on_the_project(project, body, version):
     assert found(body, project=project) == version
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Cannot reproduce with 4.2.1",
+        "The crash is gone in 4.2.1",
+        "The crash disappeared with 4.2.1",
+        "I can't upgrade to 4.2.1 yet",
+        "Crashes when opening a file saved in 3.5",
+        "It crashed on 12.03.2024",
+    ],
+)
+def test_a_number_that_is_not_said_to_crash_is_no_version(body):
+    assert found(body) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "version"),
+    [
+        ("v4.3.0", "4.3.0"),
+        ("It's 4.3.0.", "4.3.0"),
+        ("My version is `4.3-rc1`\r\n", "4.3-rc1"),
+        ("Tried 4.2.1. Still crashes.", "4.2.1"),
+        ("Upgrading to 4.2.1 didn't fix it", "4.2.1"),
+        ("It still crashes on 4.2.0, so I upgraded to 4.2.1.", "4.2.0"),
+        ("Updated to 4.2.1. All good now.", None),
+        ("Thanks for fixing the crash in 4.2.1!", None),
+        ("Upgraded to 4.2.1. If it still crashes, I will say so.", None),
+        ("Does it still crash on 4.2.1 for anyone?", None),
+        ("4.2.1 is still not on Homebrew", None),
+        ("It no longer crashes on 4.2.1", None),
+        ("Still crashes on Ubuntu 24.04", None),
+    ],
+)
+def test_an_answer_names_a_version_only_plainly(text, version):
+    answer = version_in_answer(text, find_crash(NODE), Config(), "acme/widget")
+    assert (answer and answer.text) == version
 
 
 def test_a_huge_report_is_read_at_its_ends():
