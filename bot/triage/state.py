@@ -12,7 +12,7 @@ from bot.triage.config import Config
 from bot.triage.config.model import KnownCrash
 from bot.triage.decisions import Decisions
 from bot.triage.findings import Findings, IssueMatch
-from bot.triage.groups.fixes import FixStatus, fix_status
+from bot.triage.groups.fixes import FixStatus, fix_status, returned
 from bot.triage.groups.model import Details, Group, Member
 from bot.triage.groups.replies import TracedReply
 from bot.triage.matching.profile import Profile
@@ -198,3 +198,11 @@ class Facts:
         if not (self.group and self.crash):
             return None
         return fix_status(self.group, state.thread.number, self.version, state.thread.created_at)
+
+    def is_fixed(self, state: IssueState) -> bool:
+        """Whether its crash has a fix, and nothing on this issue says that it came back."""
+        if not (self.group and self.group.fixes):
+            return False
+        status, is_own = self.fix_status(state), self.group.fixes[-1].issue == state.thread.number
+        came_back = returned(self.group.fixes, filter(None, (r.seen_in for r in self.replies)))
+        return not came_back and (is_own or (status is not None and not status.is_regression))

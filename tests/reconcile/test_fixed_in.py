@@ -191,3 +191,22 @@ def test_a_reply_that_knows_it_may_be_another_crash_is_not_told_so(bot, words):
     issue = bot.report()
     bot.hears("stranger", issue, f"{words}\n{sanitizer_report('Heap')}")
     assert notices(issue) == []
+
+
+def test_only_a_regression_is_asked_for_anything_once_there_is_a_fix(bot):
+    original, unknown = (bot.report(COMPILER_REPORT) for _ in range(2))
+    newer = bot.report(f"### Version\n\n19.1.0\n\n{COMPILER_REPORT}")
+    bot.hears("triager", original, "/fixed-in 18.1.5")
+    bot.settle()
+    asked = ["needs: reproducer" in each.label_names for each in (original, unknown, newer)]
+    assert asked == [False, False, True]
+
+
+def test_each_open_report_of_a_known_crash_hears_of_its_fix(bot):
+    tracking = bot.report("The lexer needs a rewrite.", "Rewrite the lexer")
+    bot.configure("known_crashes: [{issue: 1, frame: 'Lexer::*'}]")
+    issues = [bot.report(versioned_report("4.2.0")) for _ in range(2)]
+    bot.settle()
+    bot.hears("triager", tracking, "/fixed-in 4.2.1")
+    bot.settle()
+    assert [len(notices(each)) for each in issues] == [1, 1]

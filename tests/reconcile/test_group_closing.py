@@ -249,3 +249,33 @@ def test_one_comment_can_move_a_group_and_close_it(bot, repository, group):
     bot.settle()
     assert [issue.duplicate_of for issue in group] == [other] * 4
     assert notices(group[0])[0].startswith("Closed 3 reports as duplicates of #5")
+
+
+def test_the_list_says_that_the_original_is_closed(bot, sandbox, group):
+    sandbox.actor("maintainer").close(group[0], "not_planned")
+    bot.run(group[0])
+    bot.hears("triager", group[1], "/group")
+    assert "is #1, which is closed. `/known` on an open report" in replies(group[1])[0]
+
+
+def test_a_known_crash_s_reports_are_closed_once_one_is_marked(bot, repository):
+    bot.report("The lexer needs a rewrite.", "Rewrite the lexer")
+    bot.configure("known_crashes: [{issue: 1, frame: 'Lexer::*'}]")
+    oldest, other = bot.report(), bot.report()
+    bot.hears("triager", other, "/group\n/group close")
+    assert all("`/duplicate #1`" in each[0] for each in (replies(other), notices(other)))
+    bot.hears("triager", oldest, "/duplicate #1")
+    bot.hears("triager", other, "/group close")
+    bot.settle()
+    assert closed(repository) == [2, 3]
+
+
+def test_a_command_does_not_follow_its_issue_to_another_repository(bot, sandbox, repository, group):
+    elsewhere = sandbox.owner.create_repository("acme/other")
+    issue = sandbox.actor("reporter").open_issue(elsewhere, "Crash", sanitizer_report())
+    command = sandbox.actor("maintainer").comment(issue, "/group close")
+    moved = sandbox.actor("maintainer", at=days_ago(-1)).transfer_issue(issue, repository)
+    assert moved.comments[0].body == command.body
+    bot.run(moved)
+    bot.settle()
+    assert closed(repository) == []

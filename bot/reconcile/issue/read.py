@@ -123,7 +123,14 @@ class IssueReader:
     async def _with_events(self, reader: Reader, state: IssueState) -> IssueState:
         thread = state.thread
         events = events_from(await reader.events(thread.number), thread, state.project.account)
-        return replace(state, thread=replace(thread, events=tuple(events)))
+        thread = replace(thread, events=tuple(events))
+        # A command from before a transfer was about another repository's issues.
+        moves = [each.at for each in thread.events if each.kind == "transferred"]
+        commands = tuple(
+            each._replace(is_due=False) if moves and each.comment.created_at < moves[-1] else each
+            for each in state.commands
+        )
+        return replace(state, thread=thread, commands=commands)
 
     async def _with_what_it_names(self, reader: Reader, state: IssueState) -> IssueState:
         while (needs := needs_of(state)) != Needs():

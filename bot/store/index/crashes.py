@@ -293,7 +293,7 @@ def _change_notes(db: RepositoryConnection, number: int, old: Notes, new: Notes)
     key = grouping.group_key(db, number) or f"#{number}"
     summaries.recount(db, [key])
     if (old.known, old.fix, old.released) != (new.known, new.fix, new.released):
-        revisits.open_members(db, key, but=number)
+        revisits.open_members(db, key, number)
     if new.bulk and new.bulk != old.bulk and not new.bulk.is_over:
         revisits.these(db, new.bulk.members)
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from bot.store.activity import open_requests
 from bot.store.index.tables import RepositoryConnection, issues
-from bot.store.links import revisit_all, revisit_linking
+from bot.store.links import links, revisit_all, revisit_linking
 from bot.store.memos import memos
 from bot.store.repositories import repositories
 from bot.store.schema import of_issue
@@ -25,6 +25,12 @@ _OPEN_MEMBERS = sa.select(issues.c.number).where(
     issues.c.repository_id == _REPOSITORY,
     issues.c.group_key == sa.bindparam("key"),
     issues.c.closed_at.is_(None),
+)
+_OPEN_LINKING = (
+    sa.select(issues.c.number)
+    .join(links, (links.c.repository_id == _REPOSITORY) & (links.c.number == issues.c.number))
+    .where(issues.c.repository_id == _REPOSITORY, issues.c.closed_at.is_(None))
+    .where(links.c.target == sa.bindparam("target"))
 )
 _SUPPLIES = sa.select(*issues.c["group_key", "supplies"]).where(of_issue(issues))
 _WAITING = _OPEN_MEMBERS.join(
@@ -46,8 +52,10 @@ def these(db: RepositoryConnection, numbers: Collection[int]) -> None:
     revisit_all(db.connection, db.repository_id, numbers)
 
 
-def open_members(db: RepositoryConnection, key: str, but: int) -> None:
-    these(db, set(db.execute(_OPEN_MEMBERS, key=key).scalars()) - {but})
+def open_members(db: RepositoryConnection, key: str, number: int) -> None:
+    """Revisit a group's other open reports, and those that only the config ties to this issue."""
+    members = set(db.execute(_OPEN_MEMBERS, key=key).scalars())
+    these(db, members.union(db.execute(_OPEN_LINKING, target=number).scalars()) - {number})
 
 
 def waiting_for(db: RepositoryConnection, number: int) -> None:

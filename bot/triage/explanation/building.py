@@ -88,10 +88,9 @@ def _findings(state: IssueState, facts: Facts) -> Iterator[Reasoned]:
 
 
 def _unasked(state: IssueState, facts: Facts) -> str:
-    status = facts.fix_status(state)
     if facts.known or facts.duplicate_of(state):
         return "a duplicate's details belong on its original"
-    if status and status.upgrade:
+    if facts.is_fixed(state):
         return "the crash is likely fixed"
     return "" if facts.actions.requests else "a rule in the config says `requests: false`"
 

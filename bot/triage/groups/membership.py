@@ -73,7 +73,7 @@ def _with_original(
 def _still_needed(state: IssueState, facts: Facts, group: Group) -> list[Request]:
     """The requests, less the bot's own for what the group has or a fix makes needless."""
     status = facts.fix_status(state)
-    if status and status.upgrade:
+    if facts.is_fixed(state):
         return [each for each in facts.requests if each.asked_at or each.state is not State.OPEN]
     is_duplicate = facts.findings.likely and not (status and status.is_regression)
     held = group.supplied if is_duplicate else group.supplied & TRACE_ITEMS

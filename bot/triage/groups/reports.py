@@ -22,6 +22,8 @@ def group_list(state: IssueState, facts: Facts) -> str:
         "commands/group.md.jinja",
         has_crash=bool(facts.members),
         group=group,
+        untied=_untied(state, facts),
+        is_closed=_is_original_closed(group, facts),
         reports=len(facts.members),
         is_original=group.original == state.thread.number,
         taken=[each.number for each in others if each.is_open and each.number not in kept],
@@ -49,7 +51,9 @@ def bulk_reports(state: IssueState, facts: Facts) -> Iterator[Notice]:
     if command is None:
         return
     posted = bulk.recorded(command, state.thread)
-    listed = posted.members if posted else tuple(bulk.taken(command, group, facts.members))
+    untied = _untied(state, facts)
+    taken = () if untied else tuple(bulk.taken(command, group, facts.members))
+    listed = posted.members if posted else taken
     is_close = command.action is Action.CLOSE
     members = [each for each in facts.members if each.number != group.original]
     done = [each.number for each in members if each.number in listed and each.is_open != is_close]
@@ -65,6 +69,8 @@ def bulk_reports(state: IssueState, facts: Facts) -> Iterator[Notice]:
         kept=kept,
         mistyped=[] if listed else bulk.mistyped(command, facts.members),
         original=group.original,
+        is_closed=_is_original_closed(group, facts),
+        untied=None if listed else untied,
         spell=state.project.config.commands.spell,
         most=MAX_LISTED,
     )
@@ -88,6 +94,17 @@ def next_check(state: IssueState, facts: Facts, notices: Sequence[Notice]) -> da
     if command and any(n.key == bulk.report_key(command) and not n.is_done for n in notices):
         return state.now + max(FIRST_CHECK, (state.now - command.at) / 2)
     return None
+
+
+def _untied(state: IssueState, facts: Facts) -> int | None:
+    """The known crash's issue, if only the config leads there and so no list holds this report."""
+    is_member = any(each.number == state.thread.number for each in facts.members)
+    is_tied = is_member or facts.duplicate_of(state)
+    return facts.known.issue if facts.known and not is_tied else None
+
+
+def _is_original_closed(group: Group, facts: Facts) -> bool:
+    return any(each.number == group.original and not each.is_open for each in facts.members)
 
 
 def _kept(members: Sequence[Member], group: Group, command: BulkCommand | None) -> dict[int, str]:
