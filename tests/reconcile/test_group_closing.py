@@ -136,7 +136,9 @@ def test_a_reporter_cannot_edit_a_listing_into_a_close(bot, sandbox, repository,
     assert closed(repository) == []
 
 
-@pytest.mark.parametrize("text", ["/group clsoe", "/group close #2", "/group close except"])
+@pytest.mark.parametrize(
+    "text", ["/group clsoe", "/group close #2", "/group close except", "/group close\nexcept #2"]
+)
 def test_a_command_that_is_not_understood_closes_nothing(bot, repository, group, text):
     bot.hears("triager", group[0], text)
     bot.settle()

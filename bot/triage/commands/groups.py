@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from bot.crash.patterns import Pattern
 from bot.triage.commands.arguments import Arguments, issue_numbers
 from bot.triage.commands.handler import Call, Handler
 from bot.triage.commands.syntax import Refusal, Role
@@ -16,6 +17,8 @@ from bot.triage.thread import Thread
 from bot.triage.versions import parse_version
 
 MAX_KNOWN_TEXT = 500
+
+_STRAY_EXCEPTION = Pattern(r"(?im)^\s*except\b")
 
 
 class GroupCommand(Handler):
@@ -44,6 +47,10 @@ class GroupCommand(Handler):
             command = code(state.project.config.commands.spell(f"group {call.argument.split()[0]}"))
             advice = "Ask a maintainer to run it."
             raise Refusal("role", f"{command} needs the triage role in this repository. {advice}")
+        comment = next(each for each in state.thread.comments if each.id == call.comment_id)
+        if call.argument.startswith(Action.CLOSE) and _STRAY_EXCEPTION.search(comment.unquoted):
+            advice = "Put `except` and the numbers on the command's own line."
+            raise Refusal("stray exception", f"I closed nothing. {advice}")
         if call.argument and state.thread.is_locked:
             advice = "Give the command on another report of the crash."
             raise Refusal("locked", f"I cannot report on a locked issue. {advice}")
