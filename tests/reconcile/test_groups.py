@@ -51,9 +51,11 @@ def test_a_group_does_not_drift_through_near_matches(bot):
 
 
 def test_a_closed_original_still_leads(bot, sandbox):
-    original, *_ = (bot.report() for _ in range(4))
+    original, earlier, *_ = (bot.report() for _ in range(4))
     sandbox.actor("maintainer").close(original)
     bot.run(original)
+    bot.settle()
+    assert "#1** (closed as completed" in finding(earlier)
     again = bot.report()
     assert linked(again) == [1]
     assert "#1** (closed as completed" in finding(again)

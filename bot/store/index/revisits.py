@@ -48,6 +48,10 @@ def linking(db: RepositoryConnection, number: int) -> None:
     revisit_linking(db.connection, db.repository_id, number)
 
 
+def open_linking(db: RepositoryConnection, number: int) -> None:
+    these(db, db.execute(_OPEN_LINKING, target=number).scalars().all())
+
+
 def these(db: RepositoryConnection, numbers: Collection[int]) -> None:
     revisit_all(db.connection, db.repository_id, numbers)
 
