@@ -9,6 +9,8 @@ import json
 import os
 import subprocess
 import time
+from collections import defaultdict
+from itertools import cycle
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -24,8 +26,8 @@ from bot.triage.source.question import question_of
 from bot.triage.thread import Thread
 from tests.support.server import wait_until
 
-PAUSE = 1.0
-"""Seconds between reports, so that each comes while git may still be busy with the last."""
+PAUSE = 0.3
+"""Seconds from a first comment to the next report, while git is still busy with the last."""
 NOISE = 1.15
 """The ratio of two medians that still counts as no change."""
 
@@ -42,16 +44,22 @@ def main(clone: Path, fixes: list[str], reports: int) -> None:
         click.echo(f"{len(seconds)} reports, {name}: {figures}")
 
     bodies = [body for body, _ in cases if find_crash(body)][:reports]
-    waits: dict[bool, list[float]] = {False: [], True: []}
+    waits: dict[tuple[bool, bool], list[float]] = defaultdict(list)
     for has_source in False, True, True, False:
-        waits[has_source] += _first_comments(clone, bodies, has_source)
-    without, with_source = median(waits[False]), median(waits[True])
-    click.echo(f"First comment, median: {without:.3f} s without source, {with_source:.3f} s with")
+        for is_busy, seconds in _first_comments(clone, bodies, has_source):
+            waits[is_busy, has_source].append(seconds)
+    ratios = {}
+    for is_busy, name in (False, "on an idle server"), (True, f"{PAUSE} s after another report's"):
+        without, with_source = (median(waits[is_busy, each]) for each in (False, True))
+        ratios[is_busy] = with_source / without
+        click.echo(
+            f"First comment {name}: {without:.3f} s without source, {with_source:.3f} s with"
+        )
     conclude(
         {
             "a median under 1 s": median(wall) < 1,
             "a p99 under 5 s": _p99(wall) < 5,
-            "no change in the time to the first comment": with_source < without * NOISE,
+            "no change in the time to the first comment": max(ratios.values()) < NOISE,
         }
     )
 
@@ -65,23 +73,27 @@ def _time_look_up(clone: Path, body: str, parent: str) -> tuple[float, float] | 
     return time.perf_counter() - wall, sum(os.times()[:4]) - cpu
 
 
-def _first_comments(clone: Path, bodies: list[str], has_source: bool) -> list[float]:
+def _first_comments(clone: Path, bodies: list[str], has_source: bool) -> list[tuple[bool, float]]:
+    """How long each took, and whether the last report's source may still have been in work."""
     with rig(postgres=False) as (deployment, sandbox, repository):
         repository.git_directory = clone.absolute()
         # The server's clone borrows the objects, so that it starts as one that is up to date.
         own = deployment.folder / "crashbot-clones" / f"{repository.id}.git"
         subprocess.run(["git", "clone", "--quiet", "--bare", "--shared", clone, own], check=True)
-        deployment.serve(clones_max_mb=None if has_source else 0)
+        repository.files[".github/crashbot.yml"] = f"source: {has_source}".encode()
+        deployment.serve()
         deployment.wait_idle()
         issues, waits = [], []
-        for body in bodies:
+        for body, is_busy in zip(bodies, cycle([False, True])):
+            if not is_busy:
+                deployment.wait_idle()
             sandbox.requests.clear()
             opened = time.monotonic()
             issues.append(sandbox.actor("reporter").open_issue(repository, "Crash", body))
             wait_until(lambda: issues[-1].bot_comments, "the first comment")
             path = f"/{issues[-1].number}/comments"
             posted = next(each for each in sandbox.bot_writes if each.path.endswith(path))
-            waits.append(posted.time - opened)
+            waits.append((is_busy, posted.time - opened))
             time.sleep(PAUSE)
         deployment.wait_idle()
         if any("Where to look" in each.bot_comments[0].body for each in issues) != has_source:

@@ -98,7 +98,7 @@ class Git:
                     stdin=file or subprocess.DEVNULL,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE,
-                    start_new_session=True,
+                    process_group=0,
                 )
             except FileNotFoundError:
                 raise SourceError("git is not installed") from None
