@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bot.crash.formats.linux import GUESSED
 from bot.crash.model import NO_SYMBOL, Frame
@@ -64,9 +65,9 @@ class Site:
         return [number for number, text in lines if self.callee in text and word.find(text) >= 0]
 
 
-def locate(stacks: Mapping[str, Sequence[Frame]], tree: Tree) -> list[Site]:
+def locate(stacks: Mapping[str, Sequence[Frame]], tree: Tree, system: str) -> list[Site]:
     """The frames that are in the repository, stack by stack and from the innermost outwards."""
-    locator = _Locator(tree, {frame for frames in stacks.values() for frame in frames})
+    locator = _Locator(tree, {frame for frames in stacks.values() for frame in frames}, system)
     sites = []
     for name, frames in stacks.items():
         callee = None
@@ -98,7 +99,8 @@ def _trusted_line(site: Site) -> int | None:
 class _Locator:
     """Finds the file and function of each of a set of frames, reading every file only once."""
 
-    def __init__(self, tree: Tree, frames: Iterable[Frame]) -> None:
+    def __init__(self, tree: Tree, frames: Iterable[Frame], system: str) -> None:
+        self._system = system
         self._tree = tree
         self._files: dict[str, SourceFile] = {}
         self._parts = {frame: name_parts(frame.function or "") for frame in frames}
@@ -127,7 +129,9 @@ class _Locator:
     def find(self, frame: Frame) -> tuple[str, Extent | None] | None:
         if frame.file:
             return self._in_printed_file(frame)
-        return next(self._definitions(frame, self._guessed.get(frame, ())), None)
+        is_other_port = partial(paths.is_for_another_system, system=self._system)
+        guesses = sorted(self._guessed.get(frame, ()), key=is_other_port)
+        return next(self._definitions(frame, guesses), None)
 
     def _has_debug_info(self) -> bool:
         """Whether the project's frames come with files, so that one without is a library's."""

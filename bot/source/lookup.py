@@ -37,7 +37,7 @@ def look_up(
     """
     revision = choose_revision(repository, question, rev, as_of)
     tree = Tree(repository.git, revision.bad.commit)
-    sites = locate(question.stacks, tree)
+    sites = locate(question.stacks, tree, question.system)
     good = revision.good and (revision.good.tag or revision.good.commit)
     named = tree.commit, revision.is_exact, revision.bad.tag, good
     if all(site.is_plumbing for site in sites):

@@ -28,6 +28,10 @@ _SOURCE = Pattern(
     r"\.(?:[ch](?:c|h|pp|xx|\+\+)?|inl|inc|ipp|tcc|cu|mm?|go|rs|pyx?|java|kt|scala|cs|fs|swift"
     r"|[cm]?[jt]sx?|rb|php|lua|dart|zig|nim|cr|jl|exs?|erl|ml|hs|[rRd]|f90)$"
 )
+_SYSTEM = Pattern(
+    r"(?i)(?:^|[/_.-])(?:(?P<linux>linux|android)|(?P<windows>windows|win32|win)"
+    r"|(?P<apple>darwin|macos|osx|ios)|(?P<bsd>(?:free|net|open)bsd))(?:$|[/_. -])"
+)
 
 
 class Candidate(NamedTuple):
@@ -67,6 +71,12 @@ def preference(path: str, namespaces: Sequence[str]) -> tuple[int, bool, int, st
     """A sort key: first the file that lies where the namespaces say, then the project's own."""
     shared = set(map(stem_of, path.split("/"))).intersection(map(stem_of, namespaces))
     return -len(shared), is_vendored(path) or is_test(path), path.count("/"), path
+
+
+def is_for_another_system(path: str, system: str) -> bool:
+    """Whether a path names an operating system, and the crash was on a different one."""
+    ours, its = _SYSTEM.search(system), {each.first_name() for each in _SYSTEM.finditer(path)}
+    return bool(ours and its and ours.first_name() not in its)
 
 
 def is_source(path: str) -> bool:

@@ -66,7 +66,7 @@ def read_cases(path: Path, clone: Path, cache: Path) -> list[Case]:
         thread, tree = Thread(0, "", f"```\n{row['trace']}```\n"), Tree(git, row["parent"])
         crash = find_crash(thread.body)
         question = crash and question_of(thread, crash, Config(), "")
-        sites = locate(question.stacks, tree) if question else []
+        sites = locate(question.stacks, tree, question.system) if question else []
         answers = row["fix_files"], row["fix_functions"], row["culprits"]
         fault = crash.fault if crash else Fault.UNKNOWN
         (parent,) = Repository(git).commits([row["parent"]])

@@ -39,6 +39,13 @@ def test_frames_with_no_file_are_found_by_name_and_by_their_calls(history, look)
     }
 
 
+def test_of_two_ports_the_one_for_the_crashed_system_is_chosen(history, look):
+    history.commit("Add", {f"os/{name}/page.c": READ for name in ("freebsd", "linux")})
+    frames = "read_page (/bin/engine+0x10)", "start (/lib/x86_64-linux-gnu/libc.so.6+0x20)"
+
+    assert first(look(segfault(*frames))) == ("os/linux/page.c", None)
+
+
 def test_a_java_package_tells_two_files_of_one_name_apart(history, look):
     code = "class Pool {\n  void drain() {\n    go();\n  }\n}\n"
     history.commit("Add", {f"src/com/acme/{name}/Pool.java": code for name in ("db", "net")})

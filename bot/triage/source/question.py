@@ -52,6 +52,8 @@ class Question:
     """The hashes, and then the version, that may name what crashed. Only git can tell which do."""
     good: tuple[str, ...] = ()
     """Likewise for what did not crash."""
+    system: str = ""
+    """The operating system, which tells a function's ports apart."""
 
     def dump(self) -> str:
         return _QUESTION.dump_json(self, exclude_defaults=True).decode()
@@ -80,7 +82,7 @@ def question_of(thread: Thread, crash: Crash, config: Config, project: str) -> Q
         del names[_MAX_NAMED:]
         if version := find(thread, crash, config, project):
             names.append(version.text)
-    return Question(crash.fault, stacks, tuple(bad), tuple(good))
+    return Question(crash.fault, stacks, tuple(bad), tuple(good), crash.facts.get("os", ""))
 
 
 def _stacks(crash: Crash) -> dict[str, tuple[Frame, ...]]:
