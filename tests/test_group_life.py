@@ -1,17 +1,14 @@
 """One crash from its first report to its regression, through real processes that fail."""
 
-from datetime import UTC, datetime
-
 import pytest
 
-from bot.store.database import execute, fetch
+from bot.store.database import execute
 from bot.store.index.tables import TABLES
 from bot.store.memos import memos
 from bot.store.repositories import repositories
 from bot.store.timers import timers
 from tests.support.reconciling import finding, notices, replies
 from tests.support.reports import sanitizer_report, versioned_report
-from tests.support.server import wait_until
 
 
 class Server:
@@ -29,13 +26,7 @@ class Server:
         self.settle()
 
     def settle(self):
-        """Wait for all work, without waiting for its timers."""
-        engine = self.deployment.engine
-        self.deployment.wait_idle()
-        while fetch(engine, timers.select()):
-            execute(engine, timers.update().values(due_at=datetime.now(UTC)))
-            wait_until(lambda: not fetch(engine, timers.select().where(_is_due())), "the timers")
-            self.deployment.wait_idle()
+        self.deployment.run_timers()
 
     def close_through_failures(self, command):
         self.sandbox.faults.fail("PATCH", r"/issues/2$", stored=True)
@@ -85,10 +76,6 @@ class Action:
 
     def lose_database(self):
         self.runner.cache.unlink()
-
-
-def _is_due():
-    return timers.c.due_at <= datetime.now(UTC)
 
 
 def live_through(driver, sandbox, repository):

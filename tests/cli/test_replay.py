@@ -45,6 +45,8 @@ def test_one_object_an_issue_by_ascending_number(replay):
     assert quiet == {
         "number": 2,
         "crash": None,
+        "version": None,
+        "source": None,
         "labels": [],
         "requests": [],
         "matches": [],

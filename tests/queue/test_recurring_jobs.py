@@ -120,7 +120,7 @@ def test_moving_to_an_empty_postgres_loses_no_decision(
     maintainer.comment(marked, "/duplicate #1")
     served.wait_idle()
     maintainer.reopen(marked)
-    served.wait_idle()
+    served.run_timers()
     assert not links_to(unlike, original)
     assert not ignored.bot_comments
     served.kill()

@@ -148,12 +148,12 @@ def test_nothing_crosses_repositories(bot, sandbox):
 def test_a_match_follows_the_state_of_the_earlier_issue(bot, sandbox):
     first, second = bot.report(), bot.report()
     sandbox.actor("maintainer").close(first)
-    assert bot.run(first).changes.requeue == (2,)
-    bot.run(second)
+    bot.run(first)
+    assert bot.revisit() == [2]
     assert "regression" in finding(second)
     sandbox.actor("maintainer").reopen(first)
     bot.run(first)
-    bot.run(second)
+    assert bot.revisit() == [2]
     assert "regression" not in finding(second)
 
 

@@ -9,12 +9,15 @@ import time
 import urllib.error
 import urllib.request
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from bot.queue.jobs import Jobs
-from bot.store.database import connect
+from bot.store.database import connect, execute
+from bot.store.database import fetch as fetch_rows
+from bot.store.timers import Timers, timers
 
 ADMIN_TOKEN = "admin-token-for-tests"
 COMMAND = (sys.executable, "-m", "bot")
@@ -180,6 +183,14 @@ class Deployment:
         wait_until(is_idle, "the bot to be idle", timeout)
         found = self.jobs.parked()
         assert len(found) == parked, f"parked jobs: {found}"
+
+    def run_timers(self):
+        """Wait for all work, and have what is put off by a timer done now."""
+        self.wait_idle()
+        while fetch_rows(self.engine, timers.select()):
+            execute(self.engine, timers.update().values(due_at=datetime.now(UTC)))
+            wait_until(lambda: not Timers(self.engine).due(datetime.now(UTC)), "the timers")
+            self.wait_idle()
 
     @property
     def logs(self):
